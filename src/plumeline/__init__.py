@@ -1,0 +1,27 @@
+"""Plumeline takes smoke models from training to production."""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from plumeline.client import Client
+
+__all__ = ["Client"]
+
+# Dependencies read these when they are imported, and child processes inherit them.
+for _name, _value in {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "OPENVINO_TELEMETRY_OPTOUT": "1",
+    "NNCF_CI": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+}.items():
+    os.environ.setdefault(_name, _value)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "Client":
+        from plumeline.client import Client
+
+        return Client
+    raise AttributeError(name)

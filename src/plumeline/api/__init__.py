@@ -1,0 +1,1 @@
+"""The front door: the HTTP API in front of TorchServe."""

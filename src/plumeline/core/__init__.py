@@ -1,0 +1,1 @@
+"""Types and pure logic that every layer shares."""

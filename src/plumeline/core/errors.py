@@ -1,0 +1,75 @@
+"""Errors that users meet. Each has an HTTP status, a stable code and a message that says what to do."""
+
+from pydantic import ValidationError
+
+
+class PlumelineError(Exception):
+    status = 500
+    code = "internal_error"
+
+    def body(self) -> dict[str, str]:
+        return {"code": self.code, "message": str(self)}
+
+
+class InvalidRequest(PlumelineError):
+    status, code = 400, "invalid_request"
+
+
+class BrokenMedia(PlumelineError):
+    status, code = 400, "broken_media"
+
+
+class InvalidDataset(PlumelineError):
+    status, code = 400, "invalid_dataset"
+
+
+class Unauthorized(PlumelineError):
+    status, code = 401, "unauthorized"
+
+
+class Forbidden(PlumelineError):
+    status, code = 403, "forbidden"
+
+
+class NotFound(PlumelineError):
+    status, code = 404, "not_found"
+
+
+class BrokenVersion(PlumelineError):
+    status, code = 409, "broken_version"
+
+
+class TooLarge(PlumelineError):
+    status, code = 413, "too_large"
+
+
+class UnsupportedMedia(PlumelineError):
+    status, code = 415, "unsupported_media"
+
+
+class Overloaded(PlumelineError):
+    status, code = 429, "overloaded"
+
+
+class TrainingFailed(PlumelineError):
+    code = "training_failed"
+
+
+class Unavailable(PlumelineError):
+    status, code = 503, "unavailable"
+
+
+class RegistryUnavailable(PlumelineError):
+    status, code = 503, "registry_unavailable"
+
+
+def from_body(body: dict[str, str]) -> PlumelineError:
+    """The error that `body()` describes, for the other end of an HTTP call."""
+    kinds = {kind.code: kind for kind in PlumelineError.__subclasses__()}
+    return kinds.get(body["code"], PlumelineError)(body["message"])
+
+
+def in_one_line(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        return "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}".lstrip(": ") for e in error.errors())
+    return " ".join(str(error).split())[:300] or type(error).__name__

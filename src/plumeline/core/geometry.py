@@ -1,0 +1,65 @@
+"""Sizes, buckets, tiles and box overlap. Sizes are (width, height); boxes are xyxy."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+Size = tuple[int, int]
+Window = tuple[int, int, int, int]
+Floats = NDArray[np.float32]
+Pixels = NDArray[np.uint8]
+
+PADDING_GREY = 114
+MIN_SIDE = 96
+_ASPECTS = (1 / 3, 9 / 16, 3 / 4, 1)
+_TILE_OVERLAP = 0.2
+
+
+def scaled(size: Size, factor: float) -> Size:
+    return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))
+
+
+def fitted(size: Size, long_side: int) -> Size:
+    return scaled(size, long_side / max(size))
+
+
+def buckets(long_side: int) -> list[Size]:
+    """The network's input shapes, smallest first. A few fixed ones keep padding and compiling small."""
+    short_sides = sorted({max(MIN_SIDE, math.ceil(long_side * aspect / 32) * 32) for aspect in _ASPECTS})
+    return list(dict.fromkeys(s for short in short_sides for s in ((long_side, short), (short, long_side))))
+
+
+def bucket_for(size: Size, long_side: int) -> Size:
+    width, height = fitted(size, long_side)
+    return next(shape for shape in buckets(long_side) if shape[0] >= width and shape[1] >= height)
+
+
+def _tile_starts(length: int, tile: int) -> list[int]:
+    count = 1 + max(0, math.ceil((length - tile) / (tile * (1 - _TILE_OVERLAP))))
+    return [round(start) for start in np.linspace(0, max(0, length - tile), count)]
+
+
+def tiles(size: Size, tile: int) -> list[Window]:
+    """Evenly spaced windows, at most `tile` pixels a side, that cover the image and overlap by a fifth."""
+    width, height = size
+    return [
+        (x, y, min(x + tile, width), min(y + tile, height))
+        for y in _tile_starts(height, tile)
+        for x in _tile_starts(width, tile)
+    ]
+
+
+def areas(boxes: Floats) -> Floats:
+    return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
+
+
+def intersections(a: Floats, b: Floats) -> Floats:
+    """(N, 4) and (M, 4) to (N, M)."""
+    sides = np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])
+    return sides.clip(min=0).prod(axis=2)
+
+
+def ious(a: Floats, b: Floats) -> Floats:
+    shared = intersections(a, b)
+    return shared / np.maximum(areas(a)[:, None] + areas(b) - shared, 1e-9)

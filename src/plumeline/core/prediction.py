@@ -1,0 +1,75 @@
+"""The reply to one image, in pixels of the upright original."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Box = tuple[float, float, float, float]
+"""Left, top, right, bottom."""
+
+Format = Literal["json", "overlay", "mask"]
+
+
+class Rle(BaseModel):
+    """A mask in COCO's compressed run-length encoding."""
+
+    size: Annotated[list[int], Field(description="Height and width", min_length=2, max_length=2)]
+    counts: str
+
+
+class Prediction(BaseModel):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    x: float = Field(description="The centre")
+    y: float = Field(description="The centre")
+    width: float
+    height: float
+    confidence: float
+    class_name: str = Field(default="smoke", alias="class")
+    class_id: int = 0
+    rle: Rle | None = Field(default=None, description="Masks only")
+    coverage: float | None = Field(default=None, description="Masks only: this region's share of the image")
+
+    @classmethod
+    def from_xyxy(
+        cls, box: Box, confidence: float, rle: Rle | None = None, coverage: float | None = None
+    ) -> Self:
+        left, top, right, bottom = (round(side * 4) / 4 for side in box)  # quarters are exact in binary
+        x, y, width, height = (left + right) / 2, (top + bottom) / 2, right - left, bottom - top
+        return cls(x=x, y=y, width=width, height=height, confidence=confidence, rle=rle, coverage=coverage)
+
+    @property
+    def xyxy(self) -> Box:
+        dx, dy = self.width / 2, self.height / 2
+        return self.x - dx, self.y - dy, self.x + dx, self.y + dy
+
+
+class ModelId(BaseModel):
+    name: str
+    version: int
+
+
+class ImageSize(BaseModel):
+    width: int
+    height: int
+
+
+class Reply(BaseModel):
+    model: ModelId
+    image: ImageSize
+    smoke: bool
+    score: float = Field(description="The image's smoke score, whatever the threshold")
+    threshold: float = Field(description="The confidence that a prediction needed")
+    time: float = Field(description="Seconds spent decoding and predicting")
+    predictions: list[Prediction] = Field(description="Best first")
+    coverage: float | None = Field(default=None, description="Masks only: the smoke's share of the image")
+
+    def at(self, threshold: float) -> Self:
+        """What the same request would give at a threshold no lower than this reply's."""
+        kept = [found for found in self.predictions if found.confidence >= threshold]
+        coverage = None if self.coverage is None else min(1.0, sum(found.coverage or 0 for found in kept))
+        changes = {"predictions": kept, "smoke": bool(kept), "threshold": threshold, "coverage": coverage}
+        return self.model_copy(update=changes)
+
+    def to_json(self) -> str:
+        return self.model_dump_json(exclude_none=True)

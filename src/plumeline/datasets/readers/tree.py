@@ -1,0 +1,83 @@
+"""A dataset's files, listed once."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from pathlib import Path
+
+from plumeline.datasets.sample import Split
+from plumeline.media.images import SUFFIXES
+
+_SPLITS: dict[str, Split] = {
+    "train": "train", "training": "train", "trainval": "train",
+    "val": "val", "valid": "val", "validation": "val",
+    "test": "test", "testing": "test",
+}  # fmt: skip
+
+
+def comparable(name: str) -> str:
+    """Names change case on Windows, and the form of their accents on macOS."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def split_in(*names: str) -> Split | None:
+    """The split that the last telling name speaks of, as in `valid` or `instances_val2017`."""
+    words = re.findall("[a-z]+", " ".join(names).lower())
+    return next((_SPLITS[word] for word in reversed(words) if word in _SPLITS), None)
+
+
+def visible_files(root: Path) -> list[Path]:
+    """Every file below `root`, without the hidden ones that operating systems leave."""
+    files, seen = [], set()
+    for folder, folders, names in os.walk(root, followlinks=True):
+        real = os.path.realpath(folder)
+        looped = real in seen
+        seen.add(real)
+        folders[:] = [] if looped else sorted(n for n in folders if n[0] != "." and n != "__MACOSX")
+        files += [Path(folder, name) for name in sorted(names) if name[0] != "." and not looped]
+    return files
+
+
+class Tree:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.files = visible_files(root)
+        self.images = self.ending(*SUFFIXES)
+        self._by_stem: dict[str, list[Path]] = defaultdict(list)
+        for image in self.images:
+            self._by_stem[comparable(image.stem)].append(image)
+
+    def ending(self, *suffixes: str) -> list[Path]:
+        return [file for file in self.files if file.suffix.lower() in suffixes]
+
+    def folders_of(self, file: Path) -> tuple[str, ...]:
+        return file.parent.parts[len(self.root.parts) :] if file.is_relative_to(self.root) else ()
+
+    def split_of(self, file: Path) -> Split | None:
+        return split_in(*self.folders_of(file))
+
+    def find_image(self, name: str, near: Path, split: Split | None = None) -> Path | None:
+        """The image that the label file `near` calls `name`, which may be a path from another machine."""
+        *folders, base = comparable(name).replace("\\", "/").split("/")
+        found = self._by_stem.get(Path(base).stem) or self._by_stem.get(base, [])
+
+        def likeness(image: Path) -> tuple[int, ...]:
+            own = [comparable(part) for part in image.parent.parts]
+            return (
+                not {part for part in self.folders_of(image) if is_mask_folder(part)},
+                len(os.path.commonprefix([own[::-1], folders[::-1]])),
+                self.split_of(image) == (split or self.split_of(near)),
+                len(os.path.commonprefix([image.parent.parts, near.parent.parts])),
+                image.parent.name == near.parent.name,
+                comparable(image.name) == base,
+            )
+
+        return found[0] if len(found) == 1 else max(found, key=likeness, default=None)
+
+
+def is_mask_folder(name: str) -> bool:
+    pattern = (
+        r"(.*[ _-])?(masks?|gts?|ground[ _-]?truths?|labels?|annotations?|segmentation(class)?)([ _-].*)?"
+    )
+    return re.fullmatch(pattern, name.lower()) is not None

@@ -1,0 +1,69 @@
+"""A dataset once it has been read and checked."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from plumeline.core.geometry import Floats, Size
+from plumeline.core.prediction import Rle
+from plumeline.core.spec import DatasetRecord
+
+Split = Literal["train", "val", "test"]
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    path: Path
+    name: str
+    size: Size
+    boxes: Floats
+    """(N, 4) xyxy, in pixels of the upright image."""
+    mask: Rle | None
+    """None where the labels hold boxes alone."""
+    digest: str
+    """Of the file's bytes."""
+    look: int
+    """A perceptual hash, which survives resizing and recompression."""
+
+    @property
+    def has_smoke(self) -> bool:
+        return len(self.boxes) > 0
+
+    @property
+    def key(self) -> str:
+        """Names this picture with these labels, wherever the files lie."""
+        labels = f"{self.boxes.round(1).tolist()}{self.mask.counts if self.mask and self.has_smoke else ''}"
+        return hashlib.sha256((self.digest + labels).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Problem:
+    where: str
+    """A file, with its line or entry where there is one."""
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.message}"
+
+
+@dataclass
+class Dataset:
+    root: Path
+    format: str
+    classes: list[str]
+    smoke_classes: list[str]
+    splits: dict[Split, list[Sample]]
+    unlabelled: int = 0
+    """Images with no label file or no annotation, which count as smoke-free."""
+    problems: list[Problem] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def samples(self) -> list[Sample]:
+        return [sample for samples in self.splits.values() for sample in samples]
+
+    def record(self, samples: Sequence[Sample]) -> DatasetRecord:
+        fingerprint = hashlib.sha256("".join(sorted(sample.key for sample in samples)).encode()).hexdigest()
+        return DatasetRecord(name=self.root.name, fingerprint=fingerprint[:16], images=len(samples))

@@ -1,0 +1,50 @@
+"""Per-image results: all that metrics, intervals and the gate need, without the pictures."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
+
+from plumeline.core.catalog import Task
+from plumeline.core.spec import RESULTS, DatasetRecord, Metrics, Precision
+
+
+class ImageResult(BaseModel):
+    """Amounts count boxes for the detector and pixels for the segmenter."""
+
+    name: str
+    key: str
+    look: int
+    score: float
+    truth: int
+    """The amount of labelled smoke; 0 for a smoke-free image."""
+    size: float = 0
+    """√(box area / image area) of the largest plume."""
+    confidences: list[float] = []
+    """One for each prediction, best first, whatever the threshold."""
+    claimed: list[int] = []
+    """Each prediction's amount."""
+    correct: list[int] = []
+    """How much of that is right. A box is right from an IoU of 0.5."""
+
+    def amounts(self, threshold: float) -> tuple[int, int]:
+        """Correct and claimed, over the predictions that pass."""
+        kept = sum(confidence >= threshold for confidence in self.confidences)
+        return sum(self.correct[:kept]), sum(self.claimed[:kept])
+
+    def is_right(self, threshold: float) -> bool:
+        """Whether smoke was flagged if, and only if, there is some."""
+        return (self.score >= threshold) == (self.truth > 0)
+
+
+class Evaluation(BaseModel):
+    task: Task
+    dataset: DatasetRecord
+    precision: Precision
+    threshold: float
+    metrics: Metrics
+    images: list[ImageResult]
+
+    @classmethod
+    def stored_in(cls, folder: Path) -> Self:
+        return cls.model_validate_json((folder / RESULTS).read_bytes())

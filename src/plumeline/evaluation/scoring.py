@@ -1,0 +1,63 @@
+"""Running a predictor over labelled images and scoring its replies."""
+
+from collections.abc import Callable, Iterable, Sequence
+from statistics import median
+
+from plumeline.core.catalog import Task
+from plumeline.core.prediction import Reply
+from plumeline.core.spec import OperatingPoint
+from plumeline.datasets.checks import relative_sizes
+from plumeline.datasets.sample import Sample
+from plumeline.evaluation.boxes import BoxJudge
+from plumeline.evaluation.masks import MaskJudge
+from plumeline.evaluation.results import ImageResult
+from plumeline.evaluation.scores import Scores
+from plumeline.evaluation.thresholds import choose_threshold
+from plumeline.inference.predictor import Predictor
+
+FLOOR = 0.001
+"""Predictions are gathered down to this confidence, so that any threshold can be judged afterwards."""
+
+_JUDGES: dict[Task, Callable[[Sequence[Sample], Sequence[Reply]], BoxJudge | MaskJudge]] = {
+    "boxes": BoxJudge,
+    "masks": MaskJudge,
+}
+
+
+def predict_all(predictor: Predictor, samples: Iterable[Sample]) -> list[Reply]:
+    return [predictor.predict(sample.path.read_bytes(), FLOOR) for sample in samples]
+
+
+def latency_ms(predictor: Predictor, samples: Sequence[Sample]) -> float:
+    """The median over up to 40 images at the default threshold, each at the best of three tries."""
+    files = (sample.path.read_bytes() for sample in samples[:: -(-len(samples) // 40)])
+    return round(1000 * median(min(predictor.predict(data).time for _ in range(3)) for data in files), 2)
+
+
+def score(
+    task: Task,
+    samples: Sequence[Sample],
+    replies: Sequence[Reply],
+    threshold: float | None = None,
+    false_alarms: float = 0.05,
+) -> tuple[list[ImageResult], OperatingPoint]:
+    """Per-image results, and metrics at `threshold` or at one chosen for the false-alarm rate."""
+    judge, images = _JUDGES[task](samples, replies), []
+    for number, (sample, reply) in enumerate(zip(samples, replies, strict=True)):
+        truth, claimed, correct = judge.amounts(number)
+        images.append(
+            ImageResult(
+                name=sample.name,
+                key=sample.key,
+                look=sample.look,
+                score=reply.score,
+                truth=truth,
+                size=round(float(relative_sizes(sample).max(initial=0)), 3),
+                confidences=[float(f"{prediction.confidence:.8g}") for prediction in reply.predictions],
+                claimed=claimed,
+                correct=correct,
+            )
+        )
+    point = OperatingPoint(threshold=threshold) if threshold else choose_threshold(task, images, false_alarms)
+    point.metrics = Scores(task, images, point.threshold).metrics() | judge.metrics(point.threshold)
+    return images, point

@@ -1,0 +1,1 @@
+"""The predictor that handlers, evaluation and the pyfunc share."""

@@ -1,0 +1,61 @@
+"""From the detector's candidates to boxes."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from plumeline.core.geometry import Floats, areas, intersections
+from plumeline.core.limits import MAX_BOXES
+from plumeline.core.prediction import Prediction
+from plumeline.inference.views import View
+
+_NMS_IOU = 0.45
+_MAX_CANDIDATES = 1000
+_PIECE_SHARE = 0.6
+
+
+def _candidates(view: View, rows: Floats) -> tuple[Floats, Floats]:
+    """Boxes in the original's pixels with their scores, without those that lie in the padding."""
+    corners = np.stack([rows[:, :2] - rows[:, 2:4] / 2, rows[:, :2] + rows[:, 2:4] / 2], axis=1)
+    corners = corners.clip(0, view.content)
+    real = ((corners[:, 1] - corners[:, 0]) >= 0.5).all(1) & (rows[:, :2] <= np.add(view.content, 4)).all(1)
+    return (corners[real] * view.scale + view.window[:2]).reshape(-1, 4), rows[real, 4]
+
+
+def _detect(view: View, rows: Floats, threshold: float) -> tuple[Floats, Floats, float]:
+    likely = np.flatnonzero(rows[:, 4] >= threshold)
+    if len(likely) > _MAX_CANDIDATES:
+        likely = likely[np.argpartition(-rows[likely, 4], _MAX_CANDIDATES)[:_MAX_CANDIDATES]]
+    boxes, scores = _candidates(view, rows[likely])
+    if not len(boxes):
+        _, below = _candidates(view, rows[np.argpartition(-rows[:, 4], 63)[:64]])
+        return boxes, scores, float(below.max(initial=0))
+    sized = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
+    kept = np.asarray(cv2.dnn.NMSBoxes(sized, scores, 0.0, _NMS_IOU), int)[:MAX_BOXES]  # type: ignore[call-overload]
+    return boxes[kept], scores[kept], float(scores.max())
+
+
+def _merge(boxes: Floats, scores: Floats, view_of: np.ndarray) -> list[int]:
+    """A tile sees only a piece of a plume, so across views overlap is judged by the smaller box."""
+    waiting, kept = np.argsort(-scores, kind="stable"), []
+    while len(waiting) and len(kept) < MAX_BOXES:
+        best, waiting = waiting[0], waiting[1:]
+        shared = intersections(boxes[best][None], boxes[waiting])[0]
+        smaller = np.minimum(areas(boxes[best][None]), areas(boxes[waiting]))
+        same = (shared > _PIECE_SHARE * smaller) & (view_of[waiting] != view_of[best])
+        waiting = waiting[~same]
+        kept.append(int(best))
+    return kept
+
+
+def find_boxes(
+    views: Sequence[View], outputs: Sequence[Floats], threshold: float
+) -> tuple[list[Prediction], float]:
+    """The predictions, best first, and the image's score."""
+    found = [_detect(view, rows, threshold) for view, rows in zip(views, outputs, strict=True)]
+    boxes, scores = np.concatenate([f[0] for f in found]), np.concatenate([f[1] for f in found])
+    view_of = np.repeat(np.arange(len(found)), [len(f[1]) for f in found])
+    kept = _merge(boxes, scores, view_of) if len(views) > 1 else range(len(boxes))
+    predictions = [Prediction.from_xyxy(boxes[i].tolist(), float(scores[i])) for i in kept]
+    return predictions, max(f[2] for f in found)

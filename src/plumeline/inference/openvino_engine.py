@@ -1,0 +1,47 @@
+"""The ONNX graph, or its INT8 form, on OpenVINO."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import openvino as ov
+
+from plumeline.core.geometry import Floats, Pixels
+from plumeline.core.spec import GRAPH, INT8_GRAPH, Precision
+
+
+@cache
+def core() -> ov.Core:
+    return ov.Core()
+
+
+def cpu_precisions() -> list[Precision]:
+    capabilities = core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    extras: list[Precision] = ["int8", "bf16"]
+    return [*(precision for precision in extras if precision.upper() in capabilities), "fp32"]
+
+
+class OpenVinoEngine:
+    """Compiles the graph once for each input shape that it meets; fixed shapes run fastest."""
+
+    def __init__(self, folder: Path, precision: Precision, threads: int) -> None:
+        self.precision = precision
+        self._graph = core().read_model(folder / (INT8_GRAPH if precision == "int8" else GRAPH))
+        self._settings = {
+            "INFERENCE_PRECISION_HINT": "bf16" if precision == "bf16" else "f32",
+            "PERFORMANCE_HINT": "LATENCY",
+            "INFERENCE_NUM_THREADS": threads,
+            "ENABLE_CPU_PINNING": False,  # every worker would pin itself to the same cores
+            "CPU_DENORMALS_OPTIMIZATION": True,
+        }
+        self._requests: dict[tuple[int, ...], ov.InferRequest] = {}
+
+    def _request(self, shape: tuple[int, ...]) -> ov.InferRequest:
+        if shape not in self._requests:
+            graph = self._graph.clone()
+            graph.reshape([1, *shape])
+            self._requests[shape] = core().compile_model(graph, "CPU", self._settings).create_infer_request()
+        return self._requests[shape]
+
+    def run(self, inputs: Sequence[Pixels]) -> list[Floats]:
+        return [self._request(x.shape).infer([x[None]], share_inputs=True)[0][0] for x in inputs]

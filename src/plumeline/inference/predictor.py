@@ -1,0 +1,90 @@
+"""Decode, resize, run and post-process: the one path from image bytes to a reply."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from plumeline.core.catalog import TASKS
+from plumeline.core.errors import BrokenVersion
+from plumeline.core.geometry import Floats, Size
+from plumeline.core.prediction import ImageSize, ModelId, Reply
+from plumeline.core.spec import Precision, Spec
+from plumeline.inference.boxes import find_boxes
+from plumeline.inference.engine import Engine, open_engine
+from plumeline.inference.regions import find_regions
+from plumeline.inference.views import View, detail_needed, view_of, windows_of
+from plumeline.media import images
+
+_FINDERS = {"boxes": find_boxes, "masks": find_regions}
+
+
+@dataclass(frozen=True)
+class Job:
+    """An image that is ready for the engine."""
+
+    views: list[View]
+    threshold: float
+    started: float
+
+
+class Predictor:
+    def __init__(self, spec: Spec, engine: Engine, version: int = 0) -> None:
+        self.spec, self.engine = spec, engine
+        self.model = ModelId(
+            name=next(name for name, task in TASKS.items() if task == spec.task), version=version
+        )
+
+    @classmethod
+    def load(
+        cls,
+        folder: Path,
+        version: int = 0,
+        device: str | None = None,
+        precision: Precision | None = None,
+        threads: int | None = None,
+    ) -> Self:
+        spec = Spec.read(folder)
+        return cls(spec, open_engine(folder, spec, device, precision, threads), version)
+
+    @property
+    def threshold(self) -> float:
+        return self.spec.precisions[self.engine.precision].threshold
+
+    def prepare(
+        self, data: bytes, confidence: float | None = None, tile: int | None = None, size: Size | None = None
+    ) -> Job:
+        """`size` is the original's, where `data` holds a smaller copy of it."""
+        started, image_size = time.perf_counter(), self.spec.image_size
+        detail = detail_needed(size or images.open_image(data).size, image_size, tile) if tile else image_size
+        picture = images.decode(data, detail)
+        picture = images.Picture(picture.pixels, size or picture.size)
+        views = [view_of(picture, window, image_size) for window in windows_of(picture.size, tile)]
+        return Job(views, self.threshold if confidence is None else confidence, started)
+
+    def run(self, jobs: Sequence[Job]) -> list[list[Floats]]:
+        outputs = iter(self.engine.run([view.pixels for job in jobs for view in job.views]))
+        return [[next(outputs) for _ in job.views] for job in jobs]
+
+    def finish(self, job: Job, outputs: Sequence[Floats]) -> Reply:
+        if not all(np.isfinite(output).all() for output in outputs):
+            raise BrokenVersion("The network's output is not a number. Use another version.")
+        predictions, score = _FINDERS[self.spec.task](job.views, outputs, job.threshold)
+        width, height = job.views[0].window[2:]
+        return Reply(
+            model=self.model,
+            image=ImageSize(width=width, height=height),
+            smoke=bool(predictions),
+            score=score,
+            threshold=job.threshold,
+            time=round(time.perf_counter() - job.started, 5),
+            predictions=predictions,
+            coverage=min(1, sum(p.coverage or 0 for p in predictions)) if self.spec.task == "masks" else None,
+        )
+
+    def predict(self, data: bytes, confidence: float | None = None, tile: int | None = None) -> Reply:
+        job = self.prepare(data, confidence, tile)
+        return self.finish(job, self.run([job])[0])

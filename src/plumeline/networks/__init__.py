@@ -1,0 +1,1 @@
+"""DCNFYOLO and BEPA-Net."""

@@ -1,0 +1,29 @@
+"""The segmenter's loss: cross-entropy on logits, and optionally Dice and a term for the image's score."""
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from plumeline.networks.layers.conv import resize_like
+
+
+class SegmentationLoss(nn.Module):
+    def __init__(self, dice: float = 0.0, hard_negatives: float = 0.0) -> None:
+        super().__init__()
+        self.dice, self.hard_negatives = dice, hard_negatives
+
+    def forward(self, logits: Tensor, masks: Tensor) -> Tensor:
+        """`masks` is (N, 1, H, W) of zeros and ones."""
+        masks = masks.float()
+        logits = resize_like(logits.float(), masks)
+        loss = F.binary_cross_entropy_with_logits(logits, masks)
+        if self.hard_negatives:  # an image's score is its highest logit, so train that one as a verdict
+            smoky = masks.amax((1, 2, 3))
+            peaks = (logits - 1e4 * (smoky.view(-1, 1, 1, 1) - masks)).amax((1, 2, 3))
+            loss = loss + self.hard_negatives * F.binary_cross_entropy_with_logits(peaks, smoky)
+        if not self.dice:
+            return loss
+        # Per image, like the metric: a distant plume weighs as much as one that fills the frame.
+        smoke = logits.sigmoid()
+        shared, total = (smoke * masks).sum((1, 2, 3)), (smoke + masks).sum((1, 2, 3))
+        smoothing = 32
+        return loss + self.dice * (1 - (2 * shared + smoothing) / (total + smoothing)).mean()

@@ -1,0 +1,43 @@
+"""Which anchors and cells answer for a label."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+MAX_RATIO = 4.0
+
+
+def matches(sizes: Tensor, anchors: Tensor) -> Tensor:
+    """(labels, anchors): whether both sides are within the ratio that decoding can reach."""
+    ratio = sizes[:, None] / anchors
+    return torch.maximum(ratio, 1 / ratio).amax(2) < MAX_RATIO
+
+
+def assign(
+    boxes: Tensor, anchors: Tensor, stride: int, grid_wh: tuple[int, int]
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Positives on one level for (labels, 4) centre-size boxes: label, anchor and (column, row)."""
+    limit = torch.tensor(grid_wh, device=boxes.device)
+    centre = boxes[:, :2] / stride
+    own = torch.minimum(centre.floor().long(), limit - 1)
+    towards = torch.sign(centre - own - 0.5).long()
+    steps = towards[:, None] * torch.tensor([[0, 0], [1, 0], [0, 1]], device=boxes.device)
+    cells = own[:, None] + steps  # (labels, 3, 2): own, horizontal and vertical neighbour
+    usable = ((cells >= 0) & (cells < limit)).all(2)
+    usable[:, 1:] &= towards != 0
+    label, anchor, which = (matches(boxes[:, 2:], anchors)[:, :, None] & usable[:, None]).nonzero(
+        as_tuple=True
+    )
+    return label, anchor, cells[label, which]
+
+
+def fit(sizes: np.ndarray) -> tuple[tuple[float, float], ...]:
+    """Nine anchors, smallest first, by k-means on the logarithms of (labels, 2) sizes."""
+    points = np.log(sizes.clip(min=2))
+    by_area = points[points.sum(1).argsort()]
+    centres = by_area[((np.arange(9) + 0.5) / 9 * len(points)).astype(int)]
+    for _ in range(30):
+        nearest = np.square(points[:, None] - centres).sum(2).argmin(1)
+        for index in np.unique(nearest):
+            centres[index] = points[nearest == index].mean(0)
+    return tuple((round(w, 1), round(h, 1)) for w, h in np.exp(centres[centres.sum(1).argsort()]).tolist())

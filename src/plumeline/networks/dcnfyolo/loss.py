@@ -1,0 +1,54 @@
+"""The detector's loss: boxes on the positives, and objectness on every cell against its IoU."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from plumeline.networks.dcnfyolo.anchors import assign
+from plumeline.networks.dcnfyolo.network import STRIDES, decode_boxes
+from plumeline.networks.dcnfyolo.wiou import CompleteIoU, WiseIoU, overlap
+
+_LEVEL_WEIGHTS = (4.0, 1.0, 0.4)
+_BOX_GAIN = 0.05
+
+
+class DetectionLoss(nn.Module):
+    anchors: Tensor
+
+    def __init__(
+        self,
+        anchors: Tensor,
+        image_size: int,
+        wise: bool = True,
+        objectness: float = 1.0,
+        hard_negatives: float = 0.0,
+    ) -> None:
+        super().__init__()
+        self.register_buffer("anchors", anchors.clone(), persistent=False)
+        self.box_loss = WiseIoU() if wise else CompleteIoU()
+        self.objectness_gain = objectness * (image_size / 640) ** 2
+        self.hard_negatives = hard_negatives
+
+    def forward(self, levels: list[Tensor], labels: Tensor) -> Tensor:
+        """`labels` is (N, 5): the image's index in the batch, then centre and size in pixels."""
+        predicted, truth, objectness = [], [], []
+        for logits, anchors, stride in zip(levels, self.anchors, STRIDES, strict=True):
+            logits = logits.float()
+            _, rows, columns, per_cell, _ = logits.shape
+            label, anchor, cells = assign(labels[:, 1:], anchors, stride, (columns, rows))
+            slots = (
+                (labels[label, 0].long() * rows + cells[:, 1]) * columns + cells[:, 0]
+            ) * per_cell + anchor
+            flat = logits.flatten(0, 3)
+            predicted.append(decode_boxes(flat[slots, :4], cells, anchors[anchor], stride))
+            truth.append(labels[label, 1:])
+            quality = overlap(predicted[-1].detach(), truth[-1])[0]
+            target = flat.new_zeros(len(flat)).scatter_reduce_(0, slots, quality, "amax")
+            objectness.append(F.binary_cross_entropy_with_logits(flat[:, 4], target))
+        per_level = self.box_loss(torch.cat(predicted), torch.cat(truth)).split([len(t) for t in truth])
+        box = sum(losses.sum() / max(1, len(losses)) for losses in per_level)
+        weighted = sum(weight * loss for weight, loss in zip(_LEVEL_WEIGHTS, objectness, strict=True))
+        total = (_BOX_GAIN * box + self.objectness_gain * weighted) * len(levels[0])
+        # One confident cell is a false alarm, but it vanishes in the mean over thousands.
+        peaks = torch.stack([logits[..., 4].amax((1, 2, 3)) for logits in levels]).amax(0).float()
+        return total + self.hard_negatives * F.softplus(peaks).index_fill(0, labels[:, 0].long(), 0).sum()

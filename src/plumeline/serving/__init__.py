@@ -1,0 +1,1 @@
+"""TorchServe's process, client and archives, and the rollout that drives them."""

@@ -1,0 +1,1 @@
+"""One loop for both models, with augmentation and export."""

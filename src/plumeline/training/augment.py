@@ -1,0 +1,124 @@
+"""Drawing labelled images onto a training canvas: mosaic, scale, shift, flip, colour, synthetic smoke."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from plumeline.core.geometry import PADDING_GREY, Floats, Pixels, Size, Window, areas, fitted
+from plumeline.datasets.checks import SIZES, relative_sizes
+from plumeline.datasets.labels import boxes_of
+from plumeline.datasets.sample import Sample
+from plumeline.datasets.synthetic import SmokeSource
+from plumeline.media import images, rle
+from plumeline.training.recipe import Recipe
+
+_HSV_GAINS = np.array([0.015, 0.7, 0.4])
+
+
+@dataclass
+class Canvas:
+    pixels: Pixels
+    mask: Pixels
+    boxes: Floats = field(default_factory=lambda: np.zeros((0, 4), np.float32))
+
+    def paste(self, other: "Canvas", left: int, top: int, within: Window) -> None:
+        """Put `other`'s corner at (left, top), keeping what falls `within`."""
+        width, height = images.size_of(other.pixels)
+        x0, y0 = max(left, within[0]), max(top, within[1])
+        x1, y1 = min(left + width, within[2]), min(top + height, within[3])
+        if x0 >= x1 or y0 >= y1:
+            return
+        source = np.s_[y0 - top : y1 - top, x0 - left : x1 - left]
+        self.pixels[y0:y1, x0:x1], self.mask[y0:y1, x0:x1] = other.pixels[source], other.mask[source]
+        boxes = (
+            (other.boxes + np.float32([left, top] * 2)).clip([x0, y0] * 2, [x1, y1] * 2).astype(np.float32)
+        )
+        sides = boxes[:, 2:] - boxes[:, :2]
+        usable = (
+            (sides.min(1) > 2)
+            & (sides.max(1) < 100 * sides.min(1))
+            & (areas(boxes) > 0.1 * areas(other.boxes))
+        )
+        self.boxes = np.concatenate([self.boxes, boxes[usable]])
+
+    def mirrored(self) -> "Canvas":
+        boxes = self.boxes[:, [2, 1, 0, 3]] * np.float32([-1, 1, -1, 1]) + np.float32(
+            [self.mask.shape[1], 0] * 2
+        )
+        return Canvas(np.asarray(cv2.flip(self.pixels, 1)), np.asarray(cv2.flip(self.mask, 1)), boxes)
+
+
+def _recolour(pixels: Pixels, gains: np.ndarray) -> Pixels:
+    levels = np.arange(256)
+    table = np.stack([levels * gains[0] % 180, levels * gains[1], levels * gains[2]], 1).clip(0, 255)
+    hsv = cv2.LUT(cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV), table.astype(np.uint8)[None])
+    return np.asarray(cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB))
+
+
+class Augmenter:
+    def __init__(self, samples: Sequence[Sample], recipe: Recipe, with_masks: bool) -> None:
+        self.samples, self.recipe, self.with_masks = samples, recipe, with_masks
+        self.smoke = SmokeSource(recipe.smoke)
+
+    def _load(self, sample: Sample, size: Size) -> Canvas:
+        # Decoding a tenth too small and stretching is far quicker than decoding at twice the size.
+        pixels = images.resize(
+            images.decode(sample.path.read_bytes(), math.ceil(0.9 * max(size))).pixels, size
+        )
+        drawn = self.with_masks and sample.has_smoke and sample.mask
+        mask = rle.to_mask(drawn, size) if drawn else np.zeros(size[::-1], np.uint8)
+        return Canvas(
+            pixels, mask, (sample.boxes * np.tile(np.divide(size, sample.size), 2)).astype(np.float32)
+        )
+
+    def _varied(self, sample: Sample, long_side: float, rng: np.random.Generator) -> Canvas:
+        recipe = self.recipe
+        if relative_sizes(sample).max(initial=0) < 1.5 * SIZES["small"][1] and rng.random() < 0.5:
+            long_side *= rng.uniform(1, recipe.zoom)  # smoke-free images too, or blur would give smoke away
+        stretch = math.sqrt(1 + rng.uniform(-recipe.stretch, recipe.stretch))
+        width, height = fitted(sample.size, round(long_side))
+        piece = self._load(sample, (max(1, round(width * stretch)), max(1, round(height / stretch))))
+        if not sample.has_smoke and rng.random() < recipe.synthetic:
+            pixels, mask = self.smoke.add_to(piece.pixels, rng)
+            piece = Canvas(pixels, mask, boxes_of(mask))
+        return piece.mirrored() if rng.random() < 0.5 else piece
+
+    def _offset(self, piece: Canvas, size: Size, rng: np.random.Generator) -> list[int]:
+        """Somewhere near the middle. A crop keeps one plume in view."""
+        room = np.subtract(size, images.size_of(piece.pixels))
+        offset = room * rng.random(2) + self.recipe.shift * np.multiply(size, rng.uniform(-1, 1, 2)) * (
+            rng.random() < 0.5
+        )
+        if len(piece.boxes):
+            box = piece.boxes[rng.integers(len(piece.boxes))]
+            bounds = np.sort([-box[:2], size - box[2:]], axis=0)
+            offset = offset.clip(*bounds)
+        return offset.round().astype(int).tolist()
+
+    def draw(self, sample: Sample, size: Size, long_side: int, rng: np.random.Generator) -> Canvas:
+        (width, height), recipe = size, self.recipe
+        canvas = Canvas(
+            np.full((height, width, 3), PADDING_GREY, np.uint8), np.zeros((height, width), np.uint8)
+        )
+        if not recipe.augment:
+            canvas.paste(self._load(sample, fitted(sample.size, long_side)), 0, 0, (0, 0, *size))
+            return canvas
+        side = long_side * rng.uniform(1 - recipe.scale, 1 + recipe.scale)
+        if rng.random() < recipe.mosaic:
+            x, y = (round(length * rng.uniform(0.25, 0.75)) for length in size)
+            others = [self.samples[index] for index in rng.integers(len(self.samples), size=3)]
+            quarters = [(0, 0, x, y), (x, 0, width, y), (0, y, x, height), (x, y, width, height)]
+            for part, quarter in zip([sample, *others], quarters, strict=True):
+                piece = self._varied(part, side * recipe.canvas**2, rng)
+                left, top = self._offset(piece, (quarter[2] - quarter[0], quarter[3] - quarter[1]), rng)
+                canvas.paste(piece, quarter[0] + left, quarter[1] + top, quarter)
+        else:
+            piece = self._varied(sample, side, rng)
+            left, top = self._offset(piece, size, rng)
+            canvas.paste(piece, left, top, (0, 0, *size))
+        if recipe.colour:
+            canvas.pixels = _recolour(canvas.pixels, 1 + recipe.colour * _HSV_GAINS * rng.uniform(-1, 1, 3))
+        return canvas
