@@ -1,5 +1,6 @@
 """The two models, and the names that point at their versions."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from plumeline.core.errors import NotFound
@@ -16,3 +17,25 @@ def task_of(model: str) -> Task:
     if model not in TASKS:
         raise NotFound(f"There is no model {model[:60]!r}. Use {' or '.join(TASKS)}.")
     return TASKS[model]
+
+
+@dataclass(frozen=True)
+class ModelState:
+    """A registered model at one moment."""
+
+    name: str
+    generation: int
+    """When it was created; 0 if it was not. Deleting a model starts its version numbers again."""
+    aliases: dict[str, int]
+
+    @property
+    def champion(self) -> int | None:
+        return self.aliases.get(CHAMPION)
+
+    def number_of(self, ref: str) -> int:
+        if ref.isascii() and ref.isdigit() and len(ref) < 10:
+            return int(ref)
+        if ref not in self.aliases:
+            known = " or ".join(["a version number", *sorted(self.aliases)])
+            raise NotFound(f"{self.name} has no version or alias {ref[:60]!r}. Use {known}.")
+        return self.aliases[ref]

@@ -50,6 +50,8 @@ class Spec(BaseModel):
     """Those that may be served, the preferred one first. A node takes the first that it can run."""
     trained_on: DatasetRecord | None = None
     validated_on: DatasetRecord | None = None
+    notice: str = ""
+    """Terms that come with the weights, and pass to versions fine-tuned from them."""
     checksums: dict[VersionFile, str] = {}
 
     @property

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from plumeline.core.errors import InvalidDataset, InvalidRequest, PlumelineError
-from plumeline.core.geometry import Pixels, fitted
+from plumeline.core.geometry import Pixels, Size, fitted
 from plumeline.datasets import plumes
 from plumeline.datasets.labels import boxes_of
 from plumeline.datasets.readers.tree import Tree
@@ -115,3 +115,11 @@ def write_dataset(
     (folder / "data.yaml").write_text(
         f"train: train/images\nval: val/images\nnames: [smoke]\nsynthetic: {settings}\n"
     )
+
+
+def example(size: Size, seed: int = 3, with_smoke: bool = True) -> Pixels:
+    """A made-up landscape, for checks and demonstrations."""
+    rng, (width, height) = np.random.default_rng(seed), size
+    scene = plumes.landscape(rng, size)
+    smoke = plumes.plume(rng, (width // 2, height * 2 // 3))
+    return composite(scene, smoke, width // 4, height // 8)[0] if with_smoke else scene

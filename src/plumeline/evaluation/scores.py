@@ -8,16 +8,6 @@ from plumeline.core.catalog import Task
 from plumeline.core.spec import Metrics
 from plumeline.evaluation.results import ImageResult
 
-MAIN_METRIC: dict[Task, str] = {"boxes": "ap50", "masks": "miou"}
-LOWER_IS_BETTER = {"false_alarm_rate", "latency_ms"}
-TITLES = {
-    "ap50": "AP50", "ap50_95": "AP50:95", "miou": "mIoU per image", "pooled_iou": "Pooled IoU",
-    "boundary_f": "Boundary F-score", "precision": "Precision", "recall": "Recall",
-    "image_recall": "Smoke images found", "false_alarm_rate": "Smoke-free images flagged",
-    "recall_at_1pct": "Found at 1% false alarms", "recall_at_5pct": "Found at 5% false alarms",
-    "latency_ms": "Latency (ms)",
-} | {f"{key}_{size}": f"{title}, {size} plumes" for key, title in (("ap50", "AP50"), ("miou", "mIoU")) for size in ("small", "medium", "large")}  # fmt: skip
-
 
 def enough_negatives(count: float, rate: float) -> bool:
     """With fewer, a single flagged image would already exceed the rate."""

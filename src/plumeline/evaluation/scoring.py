@@ -53,7 +53,7 @@ def score(
                 score=reply.score,
                 truth=truth,
                 size=round(float(relative_sizes(sample).max(initial=0)), 3),
-                confidences=[float(f"{prediction.confidence:.8g}") for prediction in reply.predictions],
+                confidences=[prediction.confidence for prediction in reply.predictions],
                 claimed=claimed,
                 correct=correct,
             )

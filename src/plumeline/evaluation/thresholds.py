@@ -24,6 +24,8 @@ def choose_threshold(task: Task, images: Sequence[ImageResult], false_alarms: fl
     precision, recall = scores.curve()
     if not recall.any():
         return OperatingPoint(threshold=0.5)
-    best = int((precision * recall / np.maximum(precision + recall, 1e-9)).argmax())
-    middle = np.append(scores.confidences, 0)[best : best + 2].mean()
+    levels = np.append(scores.confidences, 0)
+    separable = levels[:-1] > levels[1:]  # no threshold lies between equal confidences
+    best = int((separable * precision * recall / np.maximum(precision + recall, 1e-9)).argmax())
+    middle = levels[best : best + 2].mean()
     return OperatingPoint(threshold=max(_LOWEST, float(middle)))

@@ -24,7 +24,7 @@ def _candidates(view: View, rows: Floats) -> tuple[Floats, Floats]:
 
 
 def _detect(view: View, rows: Floats, threshold: float) -> tuple[Floats, Floats, float]:
-    likely = np.flatnonzero(rows[:, 4] >= threshold)
+    likely = np.flatnonzero(rows[:, 4] >= np.float64(threshold))
     if len(likely) > _MAX_CANDIDATES:
         likely = likely[np.argpartition(-rows[likely, 4], _MAX_CANDIDATES)[:_MAX_CANDIDATES]]
     boxes, scores = _candidates(view, rows[likely])

@@ -21,6 +21,7 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
 SUFFIXES = frozenset(
     ".jpg .jpeg .jpe .jfif .mpo .png .webp .avif .heic .heif .tif .tiff .bmp .gif .ppm .pgm".split()  # noqa: SIM905
 )
+EMPTY = "The image is empty. Send the file's bytes, for example with curl -T photo.jpg."
 _BEHIND_ALPHA = (255, 255, 255)
 
 
@@ -43,7 +44,7 @@ def _broken(error: Exception) -> BrokenMedia:
 def open_image(data: bytes) -> Image.Image:
     """Read the header alone, by content."""
     if not data:
-        raise BrokenMedia("The image is empty. Send the file's bytes, for example with curl -T photo.jpg.")
+        raise BrokenMedia(EMPTY)
     try:
         image = Image.open(io.BytesIO(data), formats=_FORMATS)
     except UnidentifiedImageError:

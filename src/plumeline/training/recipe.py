@@ -54,7 +54,7 @@ class Recipe(BaseModel):
     int8: bool = True
 
 
-_LIGHT = "mobilenetv4_conv_small.e2400_r224_in1k"
+_LIGHT = "mobilenetv3_large_100.ra_in1k"
 _FAST = {
     "backbone": _LIGHT, "optimizer": "adamw", "lr": 2e-3, "backbone_lr": 0.3, "weight_decay": 0.03,
     "schedule": "cosine", "warmup_epochs": 1, "canvas": 0.75, "scale": 0.3, "stretch": 0.15, "shift": 0.1,
@@ -69,7 +69,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             "mosaic": 1, "scale": 0.5, "shift": 0.1, "colour": 1, "multi_scale": 0.5, "patience": 100,
         },
         "fast": _FAST | {
-            "epochs": 40, "image_size": 352, "widths": (64, 96, 128), "mosaic": 0.2, "objectness": 3,
+            "epochs": 40, "image_size": 384, "widths": (64, 96, 128), "mosaic": 0.2, "objectness": 3,
             "hard_negatives": 0.005,
         },
     },
@@ -79,7 +79,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             "schedule": "step", "patience": 50,
         },
         "fast": _FAST | {
-            "epochs": 40, "image_size": 352, "output_stride": 16, "width": 32, "dice": 1, "hard_negatives": 0.1,
+            "epochs": 40, "image_size": 384, "output_stride": 16, "width": 32, "dice": 1, "hard_negatives": 0.1,
         },
     },
 }  # fmt: skip

@@ -1,0 +1,3 @@
+from plumeline.cli.main import main
+
+main()

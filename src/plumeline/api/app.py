@@ -1,0 +1,74 @@
+"""The front door's application, and its health and status routes."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from plumeline.api import images, videos
+from plumeline.api.admission import Admission
+from plumeline.api.errors import handle_errors
+from plumeline.api.guard import Guard
+from plumeline.api.service import ERRORS, Service, service_of
+from plumeline.core.errors import Unavailable
+from plumeline.core.settings import Settings
+from plumeline.core.status import NodeStatus
+from plumeline.serving.node import Node
+
+router = APIRouter(tags=["Status"], responses=ERRORS)
+
+
+@router.get("/ping")
+async def ping(request: Request) -> dict[str, str]:
+    """200 if each model has a version that can predict, or else 503 with the reason."""
+    if problem := (await service_of(request).node.status()).problem:
+        raise Unavailable(problem)
+    return {"status": "Healthy"}
+
+
+@router.get("/live")
+async def live() -> dict[str, str]:
+    """200 while the process runs."""
+    return {"status": "Alive"}
+
+
+@router.get("/models")
+async def models(request: Request) -> NodeStatus:
+    """What is served, and why a rollout failed."""
+    return await service_of(request).node.status()
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+async def metrics(request: Request) -> Response:
+    """Prometheus metrics, by model and version."""
+    return Response(service_of(request).metrics.text(), media_type=CONTENT_TYPE_LATEST)
+
+
+class _FrontDoor(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        schema = super().openapi()
+        schema["components"]["securitySchemes"] = {"apiKey": {"type": "http", "scheme": "bearer"}}
+        schema["security"] = [{"apiKey": []}, {}]
+        for path, operations in schema["paths"].items():
+            for operation in operations.values() if path.startswith("/videos") else ():
+                operation["responses"]["200"]["content"].pop("application/json", None)
+        return schema
+
+
+def create_app(settings: Settings, node: Node) -> FastAPI:
+    app = _FrontDoor(
+        title="Plumeline",
+        summary="Finds smoke in images and video.",
+        version=version("plumeline"),
+        redoc_url=None,
+    )
+    app.state.service = Service(
+        node, Admission("images", settings.max_requests), Admission("videos", settings.max_videos)
+    )
+    for part in (images.router, videos.router, router):
+        app.include_router(part)
+    handle_errors(app)
+    app.add_middleware(Guard, keys=settings.api_key)
+    return app

@@ -1,0 +1,50 @@
+"""Every failure as `{"code", "message"}` under a fitting status."""
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from plumeline.core.errors import InvalidRequest, PlumelineError, Unavailable
+
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "2"}}
+
+
+class ErrorBody(BaseModel):
+    code: str
+    message: str
+
+
+def as_ours(error: Exception) -> PlumelineError:
+    match error:
+        case PlumelineError():
+            return error
+        case RequestValidationError():
+            problems = (f"{e['loc'][1]}={str(e['input'])[:60]!r}: {e['msg']}" for e in error.errors())
+            return InvalidRequest("; ".join(problems) + ".")
+        case ClientDisconnect():
+            return InvalidRequest("The upload was cut off.")
+        case OSError():
+            return Unavailable(f"The server could not hold the upload ({error.strerror}). Try again later.")
+    return PlumelineError("The server failed, and nothing was looked at. Its log says why.")
+
+
+def error_response(error: PlumelineError) -> JSONResponse:
+    return JSONResponse(error.body(), error.status, _HEADERS.get(error.status))
+
+
+def handle_errors(app: FastAPI) -> None:
+    async def ours(request: Request, error: Exception) -> JSONResponse:
+        return error_response(as_ours(error))
+
+    async def routing(request: Request, error: Exception) -> JSONResponse:
+        assert isinstance(error, HTTPException)
+        code = {404: "not_found", 405: "method_not_allowed"}.get(error.status_code, InvalidRequest.code)
+        body = {"code": code, "message": f"{str(error.detail).rstrip('.')}. See /docs for the routes."}
+        return JSONResponse(body, error.status_code, error.headers)
+
+    for kind in (PlumelineError, RequestValidationError, ClientDisconnect, OSError, Exception):
+        app.add_exception_handler(kind, ours)
+    app.add_exception_handler(HTTPException, routing)

@@ -1,0 +1,53 @@
+"""Prometheus metrics. Labels hold only names and numbers that the node itself has checked."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
+
+from plumeline.api.errors import as_ours
+
+_BUCKETS = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 15, 60, 300)
+
+
+@dataclass
+class Labels:
+    model: str
+    version: str = "none"
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        by = ["model", "version", "route"]
+        self._requests = Counter(
+            "plumeline_requests", "Requests answered", [*by, "status"], registry=registry
+        )
+        self._seconds = Histogram(
+            "plumeline_request_seconds", "Time to a good reply", by, buckets=_BUCKETS, registry=registry
+        )
+        self._images = Counter("plumeline_images", "Images and frames looked at", by[:2], registry=registry)
+        self._smoke = Counter(
+            "plumeline_smoke_images", "Those in which smoke was found", by[:2], registry=registry
+        )
+
+    @contextmanager
+    def request(self, route: str, model: str) -> Iterator[Labels]:
+        labels, started = Labels(model), time.perf_counter()
+        try:
+            yield labels
+        except Exception as error:
+            self._requests.labels(model, labels.version, route, as_ours(error).status).inc()
+            raise
+        self._requests.labels(model, labels.version, route, 200).inc()
+        self._seconds.labels(model, labels.version, route).observe(time.perf_counter() - started)
+
+    def looked(self, labels: Labels, smoke: bool) -> None:
+        self._images.labels(labels.model, labels.version).inc()
+        self._smoke.labels(labels.model, labels.version).inc(smoke)
+
+    def text(self) -> bytes:
+        return generate_latest(self._registry)

@@ -1,0 +1,153 @@
+"""`/videos`: frames are decoded here and sent through TorchServe, and the lines stream back."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, aclosing, suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
+
+from plumeline.api.metrics import Labels
+from plumeline.api.queries import VideoQuery, parse_zone
+from plumeline.api.service import FILE_BODIES, Service, add_model_routes, service_of
+from plumeline.api.uploads import read_video
+from plumeline.core.alarms import SUSTAIN, AlarmTracker
+from plumeline.core.errors import PlumelineError
+from plumeline.core.prediction import ModelId, Reply
+from plumeline.core.video_lines import ErrorLine, FrameLine, Summary, VideoLine
+from plumeline.inference.views import detail_needed
+from plumeline.media import images
+from plumeline.media.video import Frame, Video
+from plumeline.serving.pool import Lease
+from plumeline.serving.wire import Options
+
+_NDJSON = "application/x-ndjson"
+_AHEAD = 2
+"""Frames in flight. So few keep a worker busy, and leave image requests their turn."""
+_STALL_SECONDS = 60
+
+
+class _Analysis:
+    def __init__(self, video: Video, query: VideoQuery, lease: Lease, decoder: ThreadPoolExecutor) -> None:
+        self._video, self._query, self._lease, self._decoder = video, query, lease, decoder
+        self._threshold = lease.slot.facts.threshold if query.confidence is None else query.confidence
+
+    def _encoded(self) -> Iterator[tuple[Frame, bytes]]:
+        """Each sampled frame, no larger than the model needs it, and uncompressed."""
+        for frame in self._video.frames(self._query.fps):
+            detail = detail_needed(frame.size, self._lease.slot.facts.image_size, self._query.tile)
+            yield frame, images.encode(frame.pixels(detail), ".bmp")
+
+    async def _predict(self, frame: Frame, data: bytes) -> tuple[Frame, Reply]:
+        options = Options(confidence=SUSTAIN * self._threshold, tile=self._query.tile, size=frame.size)
+        return frame, Reply.model_validate_json((await self._lease.predict(data, options)).body)
+
+    async def _replies(self) -> AsyncGenerator[tuple[Frame, Reply], None]:
+        frames, loop, damage = self._encoded(), asyncio.get_running_loop(), None
+        pending: deque[asyncio.Task[tuple[Frame, Reply]]] = deque()
+        try:
+            while True:
+                try:
+                    sampled = await loop.run_in_executor(self._decoder, next, frames, None)
+                except PlumelineError as error:  # the frames before the damage still count
+                    sampled, damage = None, error
+                if sampled:
+                    pending.append(asyncio.create_task(self._predict(*sampled)))
+                while pending and (not sampled or len(pending) >= _AHEAD or pending[0].done()):
+                    yield await pending.popleft()
+                if damage:
+                    raise damage
+                if not sampled:
+                    return
+        finally:
+            for task in pending:
+                task.cancel()
+            await asyncio.gather(*pending, return_exceptions=True)
+
+    async def lines(self) -> AsyncGenerator[VideoLine, None]:
+        """An error before the first frame is raised, and a later one is the last line."""
+        tracker = AlarmTracker(self._threshold, [parse_zone(zone) for zone in self._query.ignore])
+        count, reached, failure = 0, 0.0, None
+        try:
+            async with aclosing(self._replies()) as replies:
+                async for frame, reply in replies:
+                    count, reached = count + 1, frame.time
+                    alarm = tracker.update(frame.time, reply.predictions)
+                    fields = dict(reply.at(self._threshold)) | {"time": frame.time}
+                    yield FrameLine(**fields, frame=frame.index, latency=reply.time, alarm=alarm)
+        except PlumelineError as error:
+            if not count:
+                raise
+            failure = error
+        model = ModelId(name=self._lease.slot.key.model, version=self._lease.slot.key.version)
+        summary = Summary(model=model, frames=count, threshold=self._threshold, alarms=tracker.alarms())
+        yield (
+            ErrorLine(code=failure.code, message=str(failure), stopped_at=reached, partial=summary)
+            if failure
+            else summary
+        )
+
+
+class _Lines(StreamingResponse):
+    """Releases what the analysis holds when the stream ends, the client leaves or it stops reading."""
+
+    def __init__(self, lines: AsyncIterator[str], held: AsyncExitStack, headers: dict[str, str]) -> None:
+        super().__init__(lines, headers=headers, media_type=_NDJSON)
+        self._held = held
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with self._held:
+            streaming = asyncio.create_task(
+                self.stream_response(lambda m: asyncio.wait_for(send(m), _STALL_SECONDS))
+            )
+            leaving = asyncio.create_task(self.listen_for_disconnect(receive))
+            try:
+                await asyncio.wait([streaming, leaving], return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                leaving.cancel()
+                streaming.cancel()
+                with suppress(asyncio.CancelledError, OSError):
+                    await streaming
+
+
+async def _as_text(
+    first: VideoLine, rest: AsyncIterator[VideoLine], service: Service, labels: Labels
+) -> AsyncIterator[str]:
+    line: VideoLine | None = first
+    while line:
+        if isinstance(line, FrameLine):
+            service.metrics.looked(labels, line.smoke)
+        yield line.model_dump_json(exclude_none=True) + "\n"
+        line = await anext(rest, None)
+
+
+async def analyse(request: Request, query: Annotated[VideoQuery, Query()]) -> Response:
+    """Look for smoke in a video. One JSON line for each sampled frame; the last is a summary or an error."""
+    service, model = service_of(request), request.path_params["model"]
+    service.node.serves(model)
+    async with AsyncExitStack() as held:
+        labels = held.enter_context(service.metrics.request("videos", model))
+        held.enter_context(service.videos.place())
+        lease = held.enter_context(await service.node.lease(model, request.path_params.get("ref")))
+        labels.version = str(lease.slot.key.version)
+        file = held.enter_context(await read_video(request))
+        video = held.enter_context(await asyncio.to_thread(Video, file))
+        decoder = ThreadPoolExecutor(1)
+        held.push_async_callback(asyncio.to_thread, decoder.shutdown)  # before the file closes under it
+        held.callback(video.interrupt)
+        lines = await held.enter_async_context(aclosing(_Analysis(video, query, lease, decoder).lines()))
+        text = _as_text(await anext(lines), lines, service, labels)
+        return _Lines(text, held.pop_all(), {"X-Model-Name": model, "X-Model-Version": labels.version})
+
+
+router = APIRouter(tags=["Videos"])
+_LINE = {
+    "oneOf": [{"$ref": f"#/components/schemas/{kind.__name__}"} for kind in (FrameLine, Summary, ErrorLine)]
+}
+add_model_routes(
+    router, "/videos", analyse, FILE_BODIES, {"model": VideoLine, "content": {_NDJSON: {"schema": _LINE}}}
+)

@@ -1,0 +1,15 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Model = Annotated[str, Argument(metavar="MODEL", help="dcnfyolo (boxes) or bepanet (masks).")]
+Ref = Annotated[str, Argument(metavar="REF", help="A version number or an alias.")]
+DATA_HELP = "A YOLO, COCO, Pascal VOC, LabelMe or images-and-masks dataset."
+Data = Annotated[Path, Option(help=DATA_HELP)]
+Negatives = Annotated[Path | None, Option(help="A folder of smoke-free photos.")]
+SmokeClass = Annotated[str | None, Option(help="The class that is smoke, if its name does not say so.")]
+Split = Annotated[str, Option(help="train, val, test or all. auto is val, or else test, or else all.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]

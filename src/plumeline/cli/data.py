@@ -1,0 +1,81 @@
+"""`plumeline data check` and `plumeline data synth`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+from plumeline.cli import output
+from plumeline.cli.arguments import DATA_HELP, Json, Negatives, SmokeClass
+
+app = Typer(help="Check a dataset, or make a synthetic one.", no_args_is_help=True)
+
+
+@app.command()
+def check(
+    path: Annotated[Path, Argument(help=DATA_HELP)],
+    negatives: Negatives = None,
+    smoke_class: SmokeClass = None,
+    sheet: Annotated[
+        Path | None, Option(help="Write a .jpg or .png contact sheet with the labels drawn.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Report counts, object sizes, broken files and leakage. Fails only if training could not go on."""
+    from plumeline.core.errors import InvalidRequest
+    from plumeline.datasets import checks, preview
+    from plumeline.datasets.loading import Source, load_dataset
+    from plumeline.datasets.splitting import ensure_validation
+    from plumeline.media import images
+
+    if sheet and sheet.suffix.lower() not in (".jpg", ".jpeg", ".png"):
+        raise InvalidRequest("Give --sheet a name that ends in .jpg or .png.")
+    dataset = load_dataset(Source(path, negatives, smoke_class))
+    ensure_validation(dataset)
+    report = checks.check(dataset)
+    if sheet:
+        if sheet.resolve() in {sample.path for sample in dataset.samples}:
+            raise InvalidRequest(f"{sheet} is one of the dataset's images. Give --sheet another name.")
+        sheet.parent.mkdir(parents=True, exist_ok=True)
+        sheet.write_bytes(images.encode(preview.sample_sheet(dataset.samples), sheet.suffix.lower()))
+    if as_json:
+        print(report.model_dump_json(indent=2))
+    else:
+        output.table(
+            [
+                "Split",
+                "Images",
+                "With smoke",
+                "Smoke-free",
+                *(f"{size.title()} plumes" for size in checks.SIZES),
+            ],
+            (
+                (name, c.images, c.with_smoke, c.smoke_free, *c.objects.values())
+                for name, c in report.splits.items()
+            ),
+        )
+        output.say("\n".join(report.remarks()))
+        models = "dcnfyolo and bepanet" if report.has_masks else "dcnfyolo (bepanet needs masks or polygons)"
+        output.say(report.fatal or f"Ready to train {models}. Fingerprint {report.fingerprint}.")
+    if report.fatal:
+        raise Exit(output.REFUSED)
+
+
+@app.command()
+def synth(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
+    count: Annotated[int, Option(min=2)] = 300,
+    backgrounds: Annotated[
+        Path | None, Option(help="Smoke-free photos. Made-up landscapes by default.")
+    ] = None,
+    smoke: Annotated[Path | None, Option(help="RGBA smoke pictures. Generated plumes by default.")] = None,
+    image_size: Annotated[int, Option(min=32, max=4096, help="The long side.")] = 480,
+    seed: Annotated[int, Option(min=0)] = 0,
+) -> None:
+    """Composite smoke on backgrounds, with exact masks and boxes."""
+    from plumeline.datasets.synthetic import write_dataset
+
+    with output.progress_bar() as bar:
+        written = write_dataset(folder, count, image_size, seed, backgrounds, smoke)
+        total = sum(1 for _ in bar.track(written, count, description="Compositing"))
+    output.say(f"Wrote {total} images with masks and boxes to {folder}.")

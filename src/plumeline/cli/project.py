@@ -1,0 +1,85 @@
+"""The command line of the MLflow Projects' entry scripts."""
+
+import argparse
+import ctypes
+import os
+import platform
+import signal
+import threading
+import time
+from pathlib import Path
+
+import psutil
+
+from plumeline.cli import output
+from plumeline.core.errors import InvalidRequest
+from plumeline.core.hardware import usable_cores
+from plumeline.core.settings import load_settings
+from plumeline.core.spec import Spec
+from plumeline.workflows.launch import LAUNCHER
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the system, and a CPU step then spends a fifth on page faults."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(mmap_max, 0)
+        mallopt(trim_threshold, 2**31 - 1)
+
+
+def _end_with(launcher: psutil.Process) -> None:
+    """MLflow starts a project in a process group of its own, which would outlive a killed launcher."""
+    while launcher.is_running() and launcher.status() != psutil.STATUS_ZOMBIE:
+        time.sleep(0.5)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def _parse(model: str) -> tuple[argparse.Namespace, dict[str, str]]:
+    parser = argparse.ArgumentParser(
+        f"{model}/train.py", allow_abbrev=False, epilog="Any recipe parameter: --NAME VALUE"
+    )
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--preset", default="fast")
+    parser.add_argument("--negatives", type=Path)
+    parser.add_argument("--smoke_class")
+    parser.add_argument("--from", dest="parent")
+    known, rest = parser.parse_known_args()
+    if len(rest) % 2 or not all(name.startswith("--") for name in rest[::2]):
+        raise InvalidRequest(f"Give parameters as --NAME VALUE, not as {' '.join(rest)}.")
+    return known, {
+        name[2:].replace("-", "_"): value for name, value in zip(rest[::2], rest[1::2], strict=True)
+    }
+
+
+def _summarise(model: str, number: int, spec: Spec) -> None:
+    point, aliases = spec.preferred, "champion and challenger" if number == 1 else "challenger"
+    output.metrics_table(point.metrics)
+    basis = "the best F1: there are too few smoke-free images to aim for a false-alarm rate"
+    if point.false_alarm_target:
+        basis = f"at most {point.false_alarm_target:.0%} false alarms"
+    output.say(
+        f"Served in {next(iter(spec.precisions))} at threshold {point.threshold:.3f}, chosen for {basis}."
+    )
+    output.say(f"Registered {model} version {number} as {aliases}.")
+
+
+def run_project(model: str) -> None:
+    with output.one_line_errors():
+        arguments, options = _parse(model)
+        if launcher := os.environ.get(LAUNCHER):
+            threading.Thread(target=_end_with, args=(psutil.Process(int(launcher)),), daemon=True).start()
+        _keep_freed_memory()
+        os.environ.setdefault("OMP_NUM_THREADS", str(usable_cores()))
+        from plumeline.datasets.loading import Source
+        from plumeline.workflows.train import Observer, Request, train
+
+        source = Source(arguments.data, arguments.negatives, arguments.smoke_class)
+        request = Request(model, source, arguments.preset, arguments.parent, options)
+        with output.progress_bar() as bar:
+            task = bar.add_task(f"Training {model}", total=1, visible=os.environ.get("RANK", "0") == "0")
+            outcome = train(
+                load_settings(), request, Observer(output.say, lambda done: bar.update(task, completed=done))
+            )
+        if outcome:
+            _summarise(model, *outcome)

@@ -1,0 +1,152 @@
+"""The Python client of the HTTP API."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from typing import Any, Literal, Self
+from urllib.parse import quote
+
+import requests
+
+from plumeline.core.errors import Unavailable, from_body
+from plumeline.core.prediction import Box, Reply
+from plumeline.core.settings import load_settings
+from plumeline.core.status import NodeStatus
+from plumeline.core.video_lines import VIDEO_LINE, ErrorLine, FrameLine, Summary
+
+Media = bytes | str | os.PathLike[str]
+"""A file's bytes, or its path."""
+
+
+class Client:
+    """Raises the subclasses of `plumeline.core.errors.PlumelineError`.
+
+    A prediction changes nothing on the server, so a busy, restarting or unreachable one is tried again.
+    """
+
+    def __init__(
+        self, url: str | None = None, api_key: str | None = None, timeout: float = 150, retries: int = 3
+    ) -> None:
+        settings = load_settings()
+        self.url, self._timeout, self._retries = (url or settings.url).rstrip("/"), timeout, retries
+        self._session = requests.Session()
+        # Reading the proxy settings once, not for each request, saves a millisecond a call.
+        found = self._session.merge_environment_settings(self.url, {}, None, None, None)
+        self._session.proxies, self._session.verify, self._session.trust_env = (
+            found["proxies"],
+            found["verify"],
+            False,
+        )
+        if key := api_key or next(iter(settings.api_key), None):
+            self._session.headers["Authorization"] = f"Bearer {key}"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._session.close()
+
+    def _unreachable(self) -> Unavailable:
+        return Unavailable(
+            f"Plumeline is not answering at {self.url}. Start it with plumeline up, or set PLUMELINE_URL."
+        )
+
+    def _attempt(
+        self, path: str, media: Media | None, query: dict[str, Any], stream: bool
+    ) -> requests.Response:
+        with nullcontext(media) if media is None or isinstance(media, bytes) else open(media, "rb") as body:  # noqa: PTH123
+            method, timeout = "GET" if media is None else "POST", (min(self._timeout, 30), self._timeout)
+            return self._session.request(method, self.url + path, query, body, timeout=timeout, stream=stream)
+
+    def _request(
+        self, path: str, media: Media | None = None, stream: bool = False, **query: Any
+    ) -> requests.Response:
+        for attempt in range(self._retries + 1):
+            last, pause = attempt == self._retries, 0.1 * 2**attempt
+            try:
+                response = self._attempt(path, media, query, stream)
+            except requests.RequestException as error:
+                if last or not isinstance(error, requests.ConnectionError):
+                    raise self._unreachable() from error
+            else:
+                if response.ok:
+                    return response
+                if last or response.status_code not in (429, 502, 503):
+                    raise self._error_in(response)
+                asked = response.headers.get("Retry-After", "")
+                pause += min(int(asked), 30) if asked.isdecimal() else 0
+                response.close()
+            time.sleep(pause)
+        raise self._unreachable()
+
+    def _error_in(self, response: requests.Response) -> Exception:
+        try:
+            return from_body(response.json())
+        except (ValueError, KeyError, TypeError):
+            return Unavailable(
+                f"{self.url} answered {response.status_code}, and not as Plumeline does. Check PLUMELINE_URL."
+            )
+
+    def status(self) -> NodeStatus:
+        return NodeStatus.model_validate_json(self._request("/models").content)
+
+    def predict(
+        self,
+        model: str,
+        image: Media,
+        ref: int | str | None = None,
+        *,
+        confidence: float | None = None,
+        tile: int | None = None,
+    ) -> Reply:
+        """`ref` is a version number or an alias; the live champion answers by default."""
+        response = self._request(_path("predictions", model, ref), image, confidence=confidence, tile=tile)
+        return Reply.model_validate_json(response.content)
+
+    def render(
+        self,
+        model: str,
+        image: Media,
+        ref: int | str | None = None,
+        *,
+        format: Literal["overlay", "mask"] = "overlay",
+        confidence: float | None = None,
+        tile: int | None = None,
+    ) -> bytes:
+        """The annotated image as a JPEG, or its mask as a PNG."""
+        return self._request(
+            _path("predictions", model, ref), image, confidence=confidence, tile=tile, format=format
+        ).content
+
+    def video(
+        self,
+        model: str,
+        video: Media,
+        ref: int | str | None = None,
+        *,
+        fps: float | None = None,
+        confidence: float | None = None,
+        tile: int | None = None,
+        ignore: Sequence[Box] = (),
+    ) -> Iterator[FrameLine | Summary]:
+        """A line for each sampled frame, and then the summary. A video that breaks off raises instead."""
+        zones = [",".join(map(str, zone)) for zone in ignore]
+        path = _path("videos", model, ref)
+        with self._request(
+            path, video, stream=True, fps=fps, confidence=confidence, tile=tile, ignore=zones
+        ) as response:
+            try:
+                for text in response.iter_lines(chunk_size=2**16):
+                    if isinstance(line := VIDEO_LINE.validate_json(text), ErrorLine):
+                        raise from_body({"code": line.code, "message": line.message})
+                    yield line
+                    if isinstance(line, Summary):
+                        return
+            except requests.RequestException as error:
+                raise self._unreachable() from error
+        raise Unavailable("The server stopped before the end of the video. Send it again.")
+
+
+def _path(route: str, model: str, ref: int | str | None) -> str:
+    return "".join(f"/{quote(str(part), safe='')}" for part in (route, model, ref) if part is not None)

@@ -1,0 +1,64 @@
+"""Settings, from `PLUMELINE_*` environment variables."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from plumeline.core.catalog import TASKS, task_of
+from plumeline.core.errors import InvalidRequest, in_one_line
+
+Listed = Annotated[list[str], NoDecode]
+ADDRESSES = "addresses.json"
+"""Where `plumeline up` notes its ports, in the home folder, for other commands to find."""
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="PLUMELINE_", env_ignore_empty=True, validate_default=True)
+
+    home: Path = Path("~/.plumeline")
+    url: str = ""
+    tracking_uri: str = Field(default="", validation_alias="MLFLOW_TRACKING_URI", repr=False)
+    api_key: Listed = Field(default=[], repr=False)
+    """A node accepts each of them; a client sends the first."""
+    admin_secret: str = Field(default="", repr=False)
+    mlflow_ui: str = ""
+    """MLflow's address as browsers see it, if that differs from the tracking URI."""
+
+    models: Listed = list(TASKS)
+    model_store: Path | None = None
+    workers: int | None = Field(default=None, ge=1)
+    max_loaded: int = Field(default=2, ge=1)
+    max_stored: int = Field(default=12, ge=1)
+    max_requests: int = Field(default=32, ge=1)
+    max_videos: int = Field(default=2, ge=1)
+    token_minutes: float = Field(default=60, gt=0)
+
+    @field_validator("api_key", "models", mode="before")
+    @classmethod
+    def _split(cls, value: Any) -> Any:
+        return (
+            [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+        )
+
+    def model_post_init(self, context: Any) -> None:
+        self.home = self.home.expanduser().resolve()
+        for model in self.models:
+            task_of(model)
+        noted = self.home / ADDRESSES
+        local = json.loads(noted.read_bytes()) if noted.exists() else {}
+        self.url = (self.url or local.get("api", "http://127.0.0.1:8080")).rstrip("/")
+        self.tracking_uri = self.tracking_uri or local.get("mlflow", "http://127.0.0.1:5000")
+
+    @property
+    def store(self) -> Path:
+        return (self.model_store or self.home / "model_store").expanduser().resolve()
+
+
+def load_settings(**overrides: Any) -> Settings:
+    try:
+        return Settings(**overrides)
+    except ValidationError as error:
+        raise InvalidRequest(f"A PLUMELINE_ variable is not valid. {in_one_line(error)}.") from None

@@ -1,0 +1,36 @@
+"""The lines of a video's reply."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from plumeline.core.alarms import Alarm
+from plumeline.core.prediction import ModelId, Reply
+
+
+class FrameLine(Reply):
+    type: Literal["frame"] = "frame"
+    time: float = Field(description="Seconds from the first frame, by presentation timestamps")
+    frame: int = Field(description="Its place among all the video's frames, from 0")
+    latency: float = Field(description="Seconds spent predicting")
+    alarm: bool = Field(description="Whether an alarm is on")
+
+
+class Summary(BaseModel):
+    type: Literal["summary"] = "summary"
+    model: ModelId
+    frames: int = Field(description="How many were sampled")
+    threshold: float
+    alarms: list[Alarm]
+
+
+class ErrorLine(BaseModel):
+    type: Literal["error"] = "error"
+    code: str
+    message: str
+    stopped_at: float = Field(description="The time of the last frame that was looked at")
+    partial: Summary
+
+
+VideoLine = FrameLine | Summary | ErrorLine
+VIDEO_LINE = TypeAdapter[VideoLine](Annotated[VideoLine, Field(discriminator="type")])  # type: ignore[arg-type]

@@ -1,0 +1,144 @@
+"""A serving node: TorchServe under supervision, a rollout for each model, and truthful health."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+
+from plumeline.core.catalog import CHAMPION, task_of
+from plumeline.core.errors import NotFound, PlumelineError, RegistryUnavailable, Unavailable
+from plumeline.core.settings import Settings
+from plumeline.core.status import ModelStatus, NodeStatus
+from plumeline.registry.versions import Registry
+from plumeline.serving.jvm import Jvm
+from plumeline.serving.pool import Lease, Pool
+from plumeline.serving.rollout import Rollout
+from plumeline.serving.sizing import Sizing
+from plumeline.serving.store import Store
+from plumeline.serving.torchserve import RESTARTING, TorchServe
+
+log = logging.getLogger(__name__)
+_POLL_SECONDS = 1.0
+_WATCH_SECONDS = 0.25
+
+
+async def _repeat(step: Callable[[], Awaitable[None]], pause: float) -> None:
+    while True:
+        try:
+            await step()
+        except (PlumelineError, OSError) as error:
+            log.error("%s", error)
+            await asyncio.sleep(2)
+        except Exception:
+            log.exception("A background step failed and will be tried again")
+            await asyncio.sleep(2)
+        await asyncio.sleep(pause)
+
+
+class Node:
+    def __init__(self, settings: Settings) -> None:
+        sizing, registry = Sizing.for_this_machine(settings.workers), Registry(settings.tracking_uri)
+        store = Store(settings.store, registry, settings.max_stored)
+        self._torchserve = TorchServe(Jvm(settings.store, sizing, settings.token_minutes), sizing)
+        self._pool = Pool(self._torchserve, store, sizing, settings.max_loaded)
+        self._rollouts = {
+            m: Rollout(m, registry, self._pool, store, self._torchserve, sizing) for m in settings.models
+        }
+
+    @property
+    def _up(self) -> bool:
+        return self._torchserve.up and self._torchserve.jvm.child.running
+
+    async def _watch(self) -> None:
+        if not self._up:
+            if self._torchserve.up:
+                log.warning("TorchServe has stopped. Starting it again.")
+            self._torchserve.up = False
+            await self._pool.forget_all()
+            for rollout in self._rollouts.values():
+                rollout.live = rollout.failure = None
+            await self._torchserve.start()
+        self._pool.unload_drained()
+
+    async def _reconcile(self, rollout: Rollout) -> None:
+        while not self._up:
+            await asyncio.sleep(0.05)
+        await rollout.reconcile()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        tasks = [asyncio.create_task(_repeat(self._watch, _WATCH_SECONDS))]
+        for rollout in self._rollouts.values():
+            tasks.append(asyncio.create_task(_repeat(partial(self._reconcile, rollout), _POLL_SECONDS)))
+        try:
+            yield
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+            await self._torchserve.close()
+
+    def _why_not_live(self, rollout: Rollout) -> str:
+        if not self._up:
+            return RESTARTING
+        if rollout.failure:
+            return f"{rollout.failure.reason} Promote another version."
+        if rollout.state.champion:
+            return f"{rollout.model} is still loading. Try again in a few seconds."
+        return rollout.registry_problem or f"{rollout.model} has no champion yet. Train or promote a version."
+
+    def serves(self, model: str) -> Rollout:
+        task_of(model)
+        if model not in self._rollouts:
+            raise NotFound(f"This node does not serve {model}. Use {' or '.join(self._rollouts)}.")
+        return self._rollouts[model]
+
+    async def lease(self, model: str, ref: str | None) -> Lease:
+        """`champion` means the live version, which differs from the alias during a rollout."""
+        rollout = self.serves(model)
+        if not self._up or (ref in (None, CHAMPION) and not rollout.live):
+            raise Unavailable(self._why_not_live(rollout))
+        if rollout.live and ref in (None, CHAMPION, str(rollout.live.key.version)):
+            return self._pool.lease_of(rollout.live)
+        assert ref is not None
+        if not rollout.registry_problem and not (rollout.state.generation and ref.isdigit()):
+            await rollout.refresh()  # an alias may have moved since the last poll
+        if rollout.registry_problem and not rollout.state.generation:
+            raise RegistryUnavailable(rollout.registry_problem)
+        lease = await self._pool.lease(rollout.key_of(rollout.state.number_of(ref)))
+        lease.slot.retired = False  # someone still wants it, so it stays until its place is needed
+        return lease
+
+    async def _problem_of(self, rollout: Rollout) -> str | None:
+        if not self._up or not rollout.live:
+            return self._why_not_live(rollout)
+        try:
+            with self._pool.lease_of(rollout.live) as lease:
+                working = await asyncio.wait_for(self._torchserve.ready_workers(lease.slot.key.name), 5)
+        except (Unavailable, TimeoutError):
+            return RESTARTING
+        return (
+            None if working else f"The worker of {rollout.model} is restarting. Try again in a few seconds."
+        )
+
+    async def status(self) -> NodeStatus:
+        rollouts = self._rollouts.values()
+        problems = [await self._problem_of(rollout) for rollout in rollouts]
+        models = [
+            ModelStatus(
+                name=rollout.model,
+                ready=problem is None,
+                live=rollout.live.key.version if rollout.live else None,
+                aliases=rollout.state.aliases,
+                loaded=[slot.facts for key, slot in self._pool.slots.items() if key.model == rollout.model],
+                failure=rollout.failure,
+            )
+            for rollout, problem in zip(rollouts, problems, strict=True)
+        ]
+        return NodeStatus(
+            ready=not any(problems),
+            problem=next(filter(None, problems), None),
+            registry_problem=next(filter(None, (rollout.registry_problem for rollout in rollouts)), None),
+            models=models,
+        )

@@ -1,0 +1,153 @@
+"""The versions that are loaded. Requests hold a lease, so unloading waits for exactly those in flight."""
+
+import asyncio
+import time
+from collections.abc import Awaitable
+from dataclasses import dataclass, field
+from functools import cache
+from types import TracebackType
+from typing import Self
+
+from plumeline.core.errors import BrokenVersion, Overloaded, PlumelineError, Unavailable
+from plumeline.core.prediction import Reply
+from plumeline.core.status import LoadedVersion
+from plumeline.datasets.synthetic import example
+from plumeline.media import images
+from plumeline.serving.sizing import Sizing
+from plumeline.serving.store import Store, VersionKey
+from plumeline.serving.torchserve import Answer, TorchServe
+from plumeline.serving.wire import Options
+
+_ROOM_SECONDS = 15
+_RETRY_BROKEN_SECONDS = 30
+
+
+@cache
+def _check_picture() -> bytes:
+    return images.encode(example((320, 240)), ".jpg")
+
+
+@dataclass
+class Slot:
+    key: VersionKey
+    facts: LoadedVersion
+    turns: asyncio.Semaphore
+    """Waiting here instead of in TorchServe's queue lets a request be cancelled."""
+    champion: bool = False
+    retired: bool = False
+    used: float = field(default_factory=time.monotonic)
+
+    @property
+    def idle(self) -> bool:
+        return not self.champion and not self.facts.in_flight
+
+
+class Lease:
+    def __init__(self, slot: Slot, torchserve: TorchServe) -> None:
+        self.slot, self._torchserve = slot, torchserve
+        slot.facts.in_flight += 1
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.slot.facts.in_flight -= 1
+        self.slot.used = time.monotonic()
+
+    async def predict(self, image: bytes, options: Options) -> Answer:
+        async with self.slot.turns:
+            return await self._torchserve.predict(self.slot.key.name, image, options)
+
+
+class Pool:
+    def __init__(self, torchserve: TorchServe, store: Store, sizing: Sizing, capacity: int) -> None:
+        self._torchserve, self._store, self._sizing, self._capacity = torchserve, store, sizing, capacity
+        self.slots: dict[VersionKey, Slot] = {}
+        self._changing: dict[VersionKey, asyncio.Task[None]] = {}
+        """Loads and unloads under way. They are tasks, so a caller who leaves does not cut one short."""
+        self._reserved: set[VersionKey] = set()
+        self._broken: dict[VersionKey, tuple[float, str]] = {}
+
+    def lease_of(self, slot: Slot) -> Lease:
+        return Lease(slot, self._torchserve)
+
+    async def lease(self, key: VersionKey, as_champion: bool = False) -> Lease:
+        """Loads the version if need be. A champion does not count against the capacity."""
+        while key not in self.slots:
+            since, reason = self._broken.get(key, (0, ""))
+            if reason and time.monotonic() - since < _RETRY_BROKEN_SECONDS:
+                raise BrokenVersion(reason)
+            if key not in self._changing:
+                self._begin(key, self._load(key, as_champion))
+            await asyncio.shield(self._changing[key])
+        return self.lease_of(self.slots[key])
+
+    def _begin(self, key: VersionKey, change: Awaitable[None]) -> asyncio.Task[None]:
+        async def run() -> None:
+            try:
+                await change
+            finally:
+                del self._changing[key]
+                self._reserved.discard(key)
+
+        task = self._changing[key] = asyncio.create_task(run())
+        task.add_done_callback(lambda done: done.cancelled() or done.exception())  # nobody may be waiting
+        return task
+
+    def _evict(self, slot: Slot) -> asyncio.Task[None]:
+        del self.slots[slot.key]
+        return self._begin(slot.key, self._torchserve.unload(slot.key.name))
+
+    async def _make_room(self, key: VersionKey) -> None:
+        deadline = time.monotonic() + _ROOM_SECONDS
+        while len(self._reserved) + sum(not slot.champion for slot in self.slots.values()) >= self._capacity:
+            if idle := [slot for slot in self.slots.values() if slot.idle]:
+                await self._evict(min(idle, key=lambda slot: slot.used))
+            elif time.monotonic() > deadline:
+                raise Overloaded(
+                    f"All {self._capacity} places for other versions are busy. Try again shortly."
+                )
+            else:
+                await asyncio.sleep(0.1)
+        self._reserved.add(key)
+
+    async def _start_and_check(self, key: VersionKey) -> Answer:
+        try:
+            await self._torchserve.load(key.name)
+            return await self._torchserve.predict(key.name, _check_picture(), Options())
+        except PlumelineError as error:
+            await self._torchserve.unload(key.name)
+            if isinstance(error, Unavailable):
+                raise
+            raise BrokenVersion(f"{key.model} version {key.version} failed its check. {error}") from None
+
+    async def _load(self, key: VersionKey, as_champion: bool) -> None:
+        try:
+            spec = await asyncio.to_thread(self._store.fetch, key)
+            self._store.prune([*self.slots, *self._changing])
+            if not as_champion:
+                await self._make_room(key)
+            answer = await self._start_and_check(key)
+        except BrokenVersion as error:
+            self._broken[key] = time.monotonic(), str(error)
+            raise
+        facts = LoadedVersion(
+            version=key.version,
+            device=answer.outcome.device,
+            precision=answer.outcome.precision,
+            image_size=spec.image_size,
+            threshold=Reply.model_validate_json(answer.body).threshold,
+            in_flight=0,
+        )
+        turns = asyncio.Semaphore((self._sizing.workers + 1) * self._sizing.batch_size)
+        self.slots[key] = Slot(key, facts, turns)
+
+    def unload_drained(self) -> None:
+        for slot in [slot for slot in self.slots.values() if slot.retired and slot.idle]:
+            self._evict(slot)
+
+    async def forget_all(self) -> None:
+        """After TorchServe has died, and its workers with it."""
+        while self._changing:
+            await asyncio.wait(self._changing.values())
+        self.slots.clear()

@@ -1,0 +1,136 @@
+"""TorchServe's HTTP interfaces, with its expiring tokens hidden from callers."""
+
+import asyncio
+import json
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import aiohttp
+
+from plumeline.core.errors import BrokenVersion, PlumelineError, Unavailable, from_body
+from plumeline.serving.jvm import Jvm
+from plumeline.serving.sizing import Sizing
+from plumeline.serving.wire import OPTIONS_HEADER, OUTCOME_HEADER, Options, Outcome
+
+RESTARTING = "The model server is restarting. Try again in a few seconds."
+_START_SECONDS = 60
+_LOAD_SECONDS = 120
+_ATTEMPTS = 2
+
+
+@dataclass(frozen=True)
+class Answer:
+    body: bytes
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class _Response:
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+
+class TorchServe:
+    """Each version is a TorchServe model of its own, so its rules on default versions never apply."""
+
+    def __init__(self, jvm: Jvm, sizing: Sizing) -> None:
+        self.jvm, self._sizing = jvm, sizing
+        self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=150), auto_decompress=False)
+        self._keys: dict[str, str] = {}
+        self._renewing = asyncio.Lock()
+        self.up = False
+
+    def _read_keys(self) -> None:
+        self._keys = {
+            kind: entry["key"] for kind, entry in json.loads(self.jvm.key_file.read_bytes()).items()
+        }
+
+    async def _send(
+        self, kind: str, method: str, url: str, headers: dict[str, str], **rest: Any
+    ) -> _Response:
+        try:
+            headers = headers | {"Authorization": f"Bearer {self._keys[kind]}"}
+            async with self._session.request(method, url, headers=headers, **rest) as response:
+                return _Response(response.status, response.headers, await response.read())
+        except (aiohttp.ClientError, TimeoutError):
+            raise Unavailable(RESTARTING) from None
+
+    async def _call(
+        self, kind: str, method: str, path: str, headers: dict[str, str] | None = None, **rest: Any
+    ) -> _Response:
+        for _ in range(4):
+            key = self._keys.get(kind)
+            response = await self._send(kind, method, getattr(self.jvm, kind) + path, headers or {}, **rest)
+            if response.status != 400 or OUTCOME_HEADER in response.headers or b"Token" not in response.body:
+                return response
+            async with self._renewing:
+                if self._keys[kind] == key:
+                    await self._send("API", "GET", f"{self.jvm.management}/token", {}, params={"type": kind})
+                    self._read_keys()
+        raise Unavailable(RESTARTING)
+
+    async def start(self) -> None:
+        self.up = False
+        await asyncio.to_thread(self.jvm.start)
+        deadline = time.monotonic() + _START_SECONDS
+        while self.jvm.child.running and time.monotonic() < deadline:
+            with suppress(OSError, ValueError, Unavailable):
+                self._read_keys()
+                await self._call("management", "GET", "/models")
+                self.up = True
+                return
+            await asyncio.sleep(0.05)
+        raise Unavailable(f"TorchServe did not start. See {self.jvm.child.log}.")
+
+    async def close(self) -> None:
+        self.up = False
+        await self._session.close()
+        await asyncio.to_thread(self.jvm.stop)
+
+    async def ready_workers(self, name: str) -> int:
+        """`/ping` says Healthy even with no worker, so ask about the workers themselves."""
+        response = await self._call("management", "GET", f"/models/{name}")
+        workers = json.loads(response.body)[0]["workers"] if response.status == 200 else []
+        return sum(worker["status"] == "READY" for worker in workers)
+
+    async def load(self, name: str) -> None:
+        """Asynchronously: a synchronous registration stalls every other model's predictions."""
+        batching = {"batch_size": self._sizing.batch_size, "max_batch_delay": 2 if self._sizing.gpus else 0}
+        settings = {"url": name, "model_name": name, "initial_workers": 1, "synchronous": "false"}
+        response = await self._call("management", "POST", "/models", params=settings | batching)
+        if response.status >= 300:
+            raise Unavailable(
+                f"TorchServe refused to load it: {response.body.decode(errors='replace')[:200]}"
+            )
+        deadline = time.monotonic() + _LOAD_SECONDS
+        while not await self.ready_workers(name):
+            if time.monotonic() > deadline:
+                raise BrokenVersion(f"Its worker did not start within {_LOAD_SECONDS} s.")
+            await asyncio.sleep(0.1)
+
+    async def scale(self, name: str, workers: int) -> None:
+        settings = {"min_worker": workers, "max_worker": workers, "synchronous": "false"}
+        await self._call("management", "PUT", f"/models/{name}", params=settings)
+
+    async def unload(self, name: str) -> None:
+        with suppress(Unavailable):  # a dead TorchServe has unloaded everything
+            await self._call("management", "DELETE", f"/models/{name}")
+
+    async def predict(self, name: str, image: bytes, options: Options) -> Answer:
+        """A request whose worker died is tried once more: twice in a row points at the input."""
+        headers = {"Content-Type": "application/octet-stream", OPTIONS_HEADER: options.model_dump_json()}
+        for _ in range(_ATTEMPTS):
+            response = await self._call("inference", "POST", f"/predictions/{name}", headers, data=image)
+            if (outcome := response.headers.get(OUTCOME_HEADER)) is not None:
+                if response.status != 200:
+                    raise from_body(json.loads(response.body))
+                return Answer(response.body, Outcome.model_validate_json(outcome))
+            if response.status != 500:
+                raise Unavailable(RESTARTING)
+        raise PlumelineError(
+            "The worker died twice on this input, so it was not looked at. Try a smaller image."
+        )

@@ -1,0 +1,23 @@
+"""What the front door and the handlers say to each other. TorchServe passes on headers, not queries."""
+
+from pydantic import BaseModel
+
+from plumeline.core.geometry import Size
+from plumeline.core.spec import Precision
+
+OPTIONS_HEADER = "x-plumeline-options"
+OUTCOME_HEADER = "x-plumeline-outcome"
+"""Only a handler sets it, which tells its replies from TorchServe's own."""
+
+
+class Options(BaseModel):
+    confidence: float | None = None
+    tile: int | None = None
+    size: Size | None = None
+    """The original's, where the body holds a smaller copy."""
+
+
+class Outcome(BaseModel):
+    smoke: bool = False
+    device: str = "cpu"
+    precision: Precision = "fp32"

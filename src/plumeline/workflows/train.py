@@ -1,0 +1,225 @@
+"""What an MLflow Project runs: read, train, export, measure and register."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from filelock import FileLock, Timeout
+
+from plumeline.core.architecture import Architecture
+from plumeline.core.catalog import CHALLENGER, task_of
+from plumeline.core.errors import (
+    InvalidDataset,
+    InvalidRequest,
+    PlumelineError,
+    RegistryUnavailable,
+    TrainingFailed,
+    in_one_line,
+)
+from plumeline.core.settings import Settings
+from plumeline.core.spec import TRAINING_IMAGES, WEIGHTS, Spec
+from plumeline.datasets.checks import check
+from plumeline.datasets.loading import Source, load_dataset
+from plumeline.datasets.sample import Dataset
+from plumeline.datasets.splitting import ensure_validation
+from plumeline.networks.build import Network, build
+from plumeline.networks.deploy import load_network
+from plumeline.registry.history import History
+from plumeline.registry.runs import Run
+from plumeline.registry.versions import Registry
+from plumeline.training.cluster import Cluster, joined
+from plumeline.training.loop import CHECKPOINT, State, Trainer
+from plumeline.training.objectives import OBJECTIVES
+from plumeline.training.packaging import package
+from plumeline.training.recipe import Recipe, configure
+
+
+@dataclass(frozen=True)
+class Request:
+    model: str
+    source: Source
+    preset: str
+    parent: str | None
+    options: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Observer:
+    say: Callable[[str], None]
+    progress: Callable[[float], None]
+
+
+@dataclass(frozen=True)
+class _Start:
+    network: Network
+    architecture: Architecture
+    recipe: Recipe
+    parent: int | None = None
+    seen: tuple[int, ...] = ()
+    """Perceptual hashes of the parent's training images."""
+    notice: str = ""
+
+
+def _from_scratch(architecture: Architecture, recipe: Recipe, dataset: Dataset) -> _Start:
+    architecture = OBJECTIVES[architecture.task].adapt(architecture, dataset.splits["train"], recipe)
+    try:
+        return _Start(build(architecture, recipe.pretrained), architecture, recipe)
+    except Exception as error:  # timm and its hub client raise many kinds
+        raise TrainingFailed(
+            f"The backbone {architecture.backbone} could not be loaded ({in_one_line(error)}). "
+            "Its weights come from huggingface.co; to do without them, set pretrained=false."
+        ) from None
+
+
+def _from_version(registry: Registry, request: Request, recipe: Recipe) -> _Start:
+    number = registry.resolve(request.model, request.parent or "")
+    with tempfile.TemporaryDirectory() as scratch:
+        spec = registry.download(request.model, number, folder := Path(scratch))
+        if fixed := set(request.options) & set(type(spec.architecture).model_fields):
+            raise InvalidRequest(
+                f"A fine-tuned version keeps its parent's architecture. Drop {', '.join(fixed)}."
+            )
+        network, seen = (
+            load_network(spec.architecture, folder / WEIGHTS),
+            json.loads((folder / TRAINING_IMAGES).read_bytes()),
+        )
+    if "image_size" not in request.options:
+        recipe = recipe.model_copy(update={"image_size": spec.image_size})
+    if "lr" not in request.options:
+        recipe = recipe.model_copy(update={"lr": recipe.lr / 4})
+    return _Start(network, spec.architecture, recipe, number, tuple(seen), spec.notice)
+
+
+@contextmanager
+def _workspace(settings: Settings, start: _Start, dataset: Dataset, rank: int) -> Iterator[Path]:
+    """The same job always gets the same folder, which is how running it again resumes it."""
+    fingerprints = [dataset.record(samples).fingerprint for samples in dataset.splits.values()]
+    job = f"{start.architecture!r}{start.recipe!r}{start.parent}{fingerprints}{rank}"
+    folder = settings.home / "training" / hashlib.sha256(job.encode()).hexdigest()[:12]
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(folder / "lock", timeout=3):
+            yield folder
+    except Timeout:
+        raise InvalidRequest(
+            "This very training is already running. Wait for it, or change the seed."
+        ) from None
+    except TrainingFailed:
+        shutil.rmtree(folder)
+        raise
+    shutil.rmtree(folder)
+
+
+def _fit(trainer: Trainer, run: Run, observer: Observer) -> Network:
+    logged = 0
+
+    def log(state: State) -> None:
+        nonlocal logged
+        run.log_metrics(state.history[logged:], first_step=logged + 1)
+        logged = len(state.history)
+
+    def on_epoch(state: State) -> None:
+        shown = ("loss", "val_ap50", "val_miou", "val_recall_at_5pct")
+        figures = ", ".join(
+            f"{name} {value:.3f}" for name, value in state.history[-1].items() if name in shown
+        )
+        observer.say(f"Epoch {state.epoch}: {figures}")
+        with suppress(PlumelineError):  # training outlives an outage, and the next epoch catches up
+            log(state)
+
+    if trainer.state.epoch:
+        observer.say(f"Resuming after epoch {trainer.state.epoch}.")
+    network = trainer.fit(observer.progress, on_epoch)
+    log(trainer.state)
+    return network
+
+
+def _register(
+    registry: Registry, run: Run, request: Request, folder: Path, spec: Spec, parent: int | None
+) -> int:
+    assert spec.trained_on and spec.validated_on
+    origin = f"version {parent}" if parent else spec.architecture.backbone
+    description = f"{request.preset} preset from {origin}, {spec.image_size} px, {spec.trained_on.images} training images."
+    number = registry.register(request.model, folder, run.id, f"{description} {spec.notice}".strip())
+    state = registry.state(request.model)
+    run.mark_evaluation(state, number, spec.validated_on.fingerprint)
+    registry.set_alias(request.model, CHALLENGER, number)
+    if number == 1:
+        History(registry, state).move("first", number)
+    return number
+
+
+def _prepare(registry: Registry, request: Request, say: Callable[[str], None]) -> tuple[_Start, Dataset]:
+    task = task_of(request.model)
+    architecture, recipe = configure(request.model, request.preset, request.options)
+    if not (recipe.epochs or request.parent):
+        raise InvalidRequest(
+            "With no epochs there is nothing to register. Give --from a version, or more epochs."
+        )
+    dataset = load_dataset(request.source, task)
+    ensure_validation(dataset)
+    report = check(dataset, task)
+    say("\n".join(report.remarks()))
+    if report.fatal:
+        raise InvalidDataset(report.fatal)
+    say(f"{len(dataset.splits['train'])} training and {len(dataset.splits['val'])} validation images.")
+    torch.manual_seed(recipe.seed)
+    start = (
+        _from_version(registry, request, recipe)
+        if request.parent
+        else _from_scratch(architecture, recipe, dataset)
+    )
+    return start, dataset
+
+
+def _trainer(start: _Start, dataset: Dataset, folder: Path, cluster: Cluster) -> Trainer:
+    train, val = dataset.splits["train"], dataset.splits["val"]
+    return Trainer(start.network, start.architecture, start.recipe, train, val, folder, cluster)
+
+
+def _lead(
+    settings: Settings, registry: Registry, request: Request, cluster: Cluster, observer: Observer
+) -> tuple[int, Spec]:
+    with Run.started(registry, request.model, request.preset, adopt=os.environ.get("MLFLOW_RUN_ID")) as run:
+        start, dataset = _prepare(registry, request, observer.say)
+        spec = Spec(architecture=start.architecture, image_size=start.recipe.image_size, notice=start.notice)
+        origin = {
+            "preset": request.preset,
+            "from": start.parent,
+            "dataset": dataset.record(dataset.samples).fingerprint,
+        }
+        run.log_recipe(origin | start.architecture.model_dump() | start.recipe.model_dump())
+        with _workspace(settings, start, dataset, cluster.rank) as folder:
+            if (earlier := folder / "run").exists():
+                Run(registry, earlier.read_text()).end_if_running()
+            earlier.write_text(run.id)
+            try:
+                network = _fit(_trainer(start, dataset, folder, cluster), run, observer)
+                observer.say("Exporting, and measuring each precision.")
+                version, report = (Path(tempfile.mkdtemp(dir=folder)) for _ in range(2))
+                packed = package(network, spec, start.recipe, dataset, start.seen, version, report)
+                run.log_metrics([packed.figures])
+                run.log_folder(report, "evaluation")
+                return _register(registry, run, request, version, packed.spec, start.parent), packed.spec
+            except RegistryUnavailable as error:
+                saved = " The training is saved: run the same command again to register it."
+                raise RegistryUnavailable(f"{error}{saved * (folder / CHECKPOINT).exists()}") from None
+
+
+def train(settings: Settings, request: Request, observer: Observer) -> tuple[int, Spec] | None:
+    """The new version's number and spec. Under torchrun, only the first process returns them."""
+    registry = Registry(settings.tracking_uri)
+    with joined() as cluster:
+        if cluster.leads:
+            return _lead(settings, registry, request, cluster, observer)
+        start, dataset = _prepare(registry, request, lambda _: None)
+        with _workspace(settings, start, dataset, cluster.rank) as folder:
+            _trainer(start, dataset, folder, cluster).fit(lambda _: None, lambda _: None)
+    return None
