@@ -1,7 +1,6 @@
 """Who may call the API."""
 
 import hmac
-import ipaddress
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
@@ -9,16 +8,10 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from plumeline.api.errors import error_response
+from plumeline.core.addresses import is_loopback
 from plumeline.core.errors import Forbidden, PlumelineError, Unauthorized
 
 _OPEN_PATHS = ("/ping", "/live", "/docs", "/openapi.json")
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _is_local_program(headers: Headers) -> bool:

@@ -1,27 +1,16 @@
 """The query parameters, checked before any body is read."""
 
-import math
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
-from plumeline.core.prediction import Box, Format
+from plumeline.core.prediction import Format, parse_zone
 
 DEFAULT_TILE = 1024
 
 
 def _tile_switch(value: Any) -> Any:
     return {"true": DEFAULT_TILE, "false": None, "0": None}.get(str(value).lower(), value)
-
-
-def parse_zone(text: str) -> Box:
-    try:
-        left, top, right, bottom = map(float, text.split(","))
-    except ValueError:
-        raise ValueError("a zone is left,top,right,bottom in pixels") from None
-    if not (left < right and top < bottom and math.isfinite(left + top + right + bottom)):
-        raise ValueError("a zone needs left < right and top < bottom")
-    return max(left, 0), max(top, 0), min(right, 1e6), min(bottom, 1e6)
 
 
 class _Query(BaseModel):

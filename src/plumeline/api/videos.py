@@ -12,12 +12,12 @@ from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from plumeline.api.metrics import Labels
-from plumeline.api.queries import VideoQuery, parse_zone
+from plumeline.api.queries import VideoQuery
 from plumeline.api.service import FILE_BODIES, Service, add_model_routes, service_of
 from plumeline.api.uploads import read_video
 from plumeline.core.alarms import SUSTAIN, AlarmTracker
 from plumeline.core.errors import PlumelineError
-from plumeline.core.prediction import ModelId, Reply
+from plumeline.core.prediction import ModelId, Reply, parse_zone
 from plumeline.core.video_lines import ErrorLine, FrameLine, Summary, VideoLine
 from plumeline.inference.views import detail_needed
 from plumeline.media import images

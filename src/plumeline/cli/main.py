@@ -2,7 +2,7 @@
 
 from typer import Typer
 
-from plumeline.cli import data, output, train
+from plumeline.cli import data, evaluate, output, predict, promote, servers, train
 
 app = Typer(
     help="Smoke detection and segmentation, from training to production.",
@@ -10,7 +10,10 @@ app = Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (train.train,):
+for command in (
+    servers.up, train.train, evaluate.evaluate, evaluate.compare, promote.promote, promote.rollback,
+    promote.models, predict.predict, servers.serve, servers.dashboard, servers.starters,
+):  # fmt: skip
     app.command()(command)
 app.add_typer(data.app, name="data")
 

@@ -1,5 +1,6 @@
 """Printing, and turning errors into one line and an exit status."""
 
+import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -26,6 +27,10 @@ def warn(text: str) -> None:
     print(plain(text), file=sys.stderr, flush=True)
 
 
+def show_json(content: Mapping[str, object]) -> None:
+    print(json.dumps(content, indent=2))
+
+
 @contextmanager
 def one_line_errors() -> Iterator[None]:
     try:
@@ -39,10 +44,6 @@ def one_line_errors() -> Iterator[None]:
             raise
         warn(f"Error: {error}")
         sys.exit(FAILED)
-
-
-def number(value: float | None, signed: bool = False) -> str:
-    return "unmeasured" if value is None else f"{value:{'+' if signed else ''}.{1 if abs(value) > 1 else 3}f}"
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
@@ -64,11 +65,11 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str |
 
 
 def metrics_table(metrics: Mapping[str, float | None]) -> None:
-    from plumeline.core.metric_names import TITLES
+    from plumeline.core.metric_names import TITLES, written
 
     table(
         ["Metric", "Value"],
-        ((title, number(metrics[name])) for name, title in TITLES.items() if name in metrics),
+        ((title, written(metrics[name])) for name, title in TITLES.items() if name in metrics),
     )
 
 

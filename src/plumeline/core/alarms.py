@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from pydantic import BaseModel, Field
 
 from plumeline.core.geometry import areas, intersections
 from plumeline.core.prediction import Box, Prediction
+from plumeline.core.video_lines import Alarm
 
 SUSTAIN = 0.5
 """Hysteresis: a region starts at the threshold, and is followed down to this share of it."""
@@ -18,17 +18,6 @@ _ALARM_MISSES = 3
 _ALARM_GAP_SECONDS = 2.0
 _LINK_OVERLAP = 0.3
 _IGNORED_SHARE = 0.5
-
-
-class Alarm(BaseModel):
-    onset: float = Field(description="When the region was first seen, in seconds")
-    confirmed: float = Field(description="When it had persisted long enough")
-    end: float = Field(description="When it was last seen")
-    peak: float = Field(description="Its highest confidence")
-    region: Box = Field(description="Left, top, right and bottom of everywhere that it was seen")
-    growth: float | None = Field(
-        default=None, description="Masks only: its area at the end over that at the onset"
-    )
 
 
 @dataclass

@@ -23,3 +23,7 @@ TITLES = {
     "recall_at_5pct": "Found at 5% false alarms",
     "latency_ms": "Latency (ms)",
 }
+
+
+def written(value: float | None, signed: bool = False) -> str:
+    return "unmeasured" if value is None else f"{value:{'+' if signed else ''}.{1 if abs(value) > 1 else 3}f}"

@@ -1,5 +1,6 @@
 """The reply to one image, in pixels of the upright original."""
 
+import math
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -8,6 +9,16 @@ Box = tuple[float, float, float, float]
 """Left, top, right, bottom."""
 
 Format = Literal["json", "overlay", "mask"]
+
+
+def parse_zone(text: str) -> Box:
+    try:
+        left, top, right, bottom = map(float, text.split(","))
+    except ValueError:
+        raise ValueError("a zone is left,top,right,bottom in pixels") from None
+    if not (left < right and top < bottom and math.isfinite(left + top + right + bottom)):
+        raise ValueError("a zone needs left < right and top < bottom")
+    return max(left, 0), max(top, 0), min(right, 1e6), min(bottom, 1e6)
 
 
 class Rle(BaseModel):
@@ -60,16 +71,22 @@ class Reply(BaseModel):
     smoke: bool
     score: float = Field(description="The image's smoke score, whatever the threshold")
     threshold: float = Field(description="The confidence that a prediction needed")
+    default_threshold: float | None = Field(default=None, description="The version's own, if that differs")
     time: float = Field(description="Seconds spent decoding and predicting")
     predictions: list[Prediction] = Field(description="Best first")
     coverage: float | None = Field(default=None, description="Masks only: the smoke's share of the image")
+
+    @property
+    def own_threshold(self) -> float:
+        return self.default_threshold or self.threshold
 
     def at(self, threshold: float) -> Self:
         """What the same request would give at a threshold no lower than this reply's."""
         kept = [found for found in self.predictions if found.confidence >= threshold]
         coverage = None if self.coverage is None else min(1.0, sum(found.coverage or 0 for found in kept))
         changes = {"predictions": kept, "smoke": bool(kept), "threshold": threshold, "coverage": coverage}
-        return self.model_copy(update=changes)
+        own = self.own_threshold
+        return self.model_copy(update=changes | {"default_threshold": None if own == threshold else own})
 
     def to_json(self) -> str:
         return self.model_dump_json(exclude_none=True)

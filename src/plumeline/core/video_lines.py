@@ -4,8 +4,18 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from plumeline.core.alarms import Alarm
-from plumeline.core.prediction import ModelId, Reply
+from plumeline.core.prediction import Box, ModelId, Reply
+
+
+class Alarm(BaseModel):
+    onset: float = Field(description="When the region was first seen, in seconds")
+    confirmed: float = Field(description="When it had persisted long enough")
+    end: float = Field(description="When it was last seen")
+    peak: float = Field(description="Its highest confidence")
+    region: Box = Field(description="Left, top, right and bottom of everywhere that it was seen")
+    growth: float | None = Field(
+        default=None, description="Masks only: its area at the end over that at the onset"
+    )
 
 
 class FrameLine(Reply):

@@ -14,7 +14,8 @@ class ImageResult(BaseModel):
 
     name: str
     key: str
-    look: int
+    seen: bool = False
+    """Whether the version was trained on this picture, or on a copy of it."""
     score: float
     truth: int
     """The amount of labelled smoke; 0 for a smoke-free image."""

@@ -6,6 +6,7 @@ from statistics import median
 from plumeline.core.catalog import Task
 from plumeline.core.prediction import Reply
 from plumeline.core.spec import OperatingPoint
+from plumeline.datasets import similarity
 from plumeline.datasets.checks import relative_sizes
 from plumeline.datasets.sample import Sample
 from plumeline.evaluation.boxes import BoxJudge
@@ -40,8 +41,13 @@ def score(
     replies: Sequence[Reply],
     threshold: float | None = None,
     false_alarms: float = 0.05,
+    trained_on: Sequence[int] = (),
 ) -> tuple[list[ImageResult], OperatingPoint]:
-    """Per-image results, and metrics at `threshold` or at one chosen for the false-alarm rate."""
+    """Per-image results, and metrics at `threshold` or at one chosen for the false-alarm rate.
+
+    `trained_on` holds the perceptual hashes of the version's training images.
+    """
+    twins = similarity.twins([sample.look for sample in samples], trained_on)
     judge, images = _JUDGES[task](samples, replies), []
     for number, (sample, reply) in enumerate(zip(samples, replies, strict=True)):
         truth, claimed, correct = judge.amounts(number)
@@ -49,7 +55,7 @@ def score(
             ImageResult(
                 name=sample.name,
                 key=sample.key,
-                look=sample.look,
+                seen=twins[number] is not None,
                 score=reply.score,
                 truth=truth,
                 size=round(float(relative_sizes(sample).max(initial=0)), 3),

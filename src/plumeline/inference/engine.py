@@ -6,7 +6,7 @@ from typing import Protocol
 
 from plumeline.core.errors import BrokenVersion
 from plumeline.core.geometry import Floats, Pixels
-from plumeline.core.hardware import usable_cores
+from plumeline.core.hardware import gpu_count, usable_cores
 from plumeline.core.spec import WEIGHTS, Precision, Spec
 
 
@@ -19,6 +19,8 @@ class Engine(Protocol):
 
 
 def cuda_device() -> str | None:
+    if not gpu_count():  # saves importing PyTorch
+        return None
     import torch
 
     return "cuda" if torch.cuda.is_available() else None

@@ -80,6 +80,7 @@ class Predictor:
             smoke=bool(predictions),
             score=score,
             threshold=job.threshold,
+            default_threshold=None if job.threshold == self.threshold else self.threshold,
             time=round(time.perf_counter() - job.started, 5),
             predictions=predictions,
             coverage=min(1, sum(p.coverage or 0 for p in predictions)) if self.spec.task == "masks" else None,

@@ -1,65 +1,73 @@
-"""A copy of a video with its predictions drawn, in the form that browsers play."""
+"""A copy of a video with its predictions drawn."""
 
 import bisect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from fractions import Fraction
 from pathlib import Path
-
-import av
-import cv2
+from typing import IO
 
 from plumeline.core.errors import BrokenMedia
+from plumeline.core.geometry import Pixels
 from plumeline.core.video_lines import FrameLine
 from plumeline.media import images, overlay
 from plumeline.media.video import Video
+from plumeline.media.video_writer import write_video
 
-_LONG_SIDE = 1280
 _MAX_FPS = 15
-_CLOCK = Fraction(1, 1000)
-_ALARM = (213, 94, 0)
+_ALARM = (255, 120, 90)
+
+
+class _Painter:
+    """Draws one model's latest sample on each frame."""
+
+    def __init__(self, lines: Sequence[FrameLine], colour: overlay.Colour) -> None:
+        self._lines, self._places, self._colour = lines, [line.frame for line in lines], colour
+        self._shown: tuple[FrameLine, Pixels | None] | None = None
+
+    def paint(self, pixels: Pixels, index: int) -> Pixels:
+        line, size = self._lines[max(0, bisect.bisect_right(self._places, index) - 1)], images.size_of(pixels)
+        if not self._shown or self._shown[0] is not line:
+            self._shown = line, overlay.smoke_mask(line, size) if line.coverage else None
+        drawn = overlay.annotate(pixels, line, self._colour, self._shown[1])
+        if line.alarm:
+            overlay.paint_label(drawn, "ALARM", size[0], 0, _ALARM)
+        return drawn
+
+
+def annotated_frames(
+    source: IO[bytes],
+    tracks: Sequence[Sequence[FrameLine]],
+    long_side: int,
+    fps: float,
+    only: set[int] | None = None,
+) -> Iterator[tuple[float, Pixels]]:
+    """The first model's lines in orange and the second's in blue, on every frame or `only` some.
+
+    A damaged source gives the frames up to the damage; the caller has heard of it from the server.
+    """
+    painters = [_Painter(*pair) for pair in zip(tracks, (overlay.ORANGE, overlay.BLUE), strict=False)]
+    with Video(source) as video, suppress(BrokenMedia):
+        for frame in video.frames(fps):
+            if only is not None and frame.index > max(only):
+                return
+            if only is None or frame.index in only:
+                pixels = frame.pixels(long_side)
+                for painter in reversed(painters):
+                    pixels = painter.paint(pixels, frame.index)
+                yield frame.time, pixels
 
 
 def write_annotated(
-    source: Path,
-    lines: Sequence[FrameLine],
+    source: IO[bytes],
+    tracks: Sequence[Sequence[FrameLine]],
     target: Path,
-    long_side: int = _LONG_SIDE,
-    on_time: Callable[[float], object] = float,
+    long_side: int = 1280,
+    on_time: Callable[[float], object] | None = None,
 ) -> None:
-    """H.264 in yuv420p with its index first. A frame shows the latest sample's predictions.
+    def frames() -> Iterator[tuple[float, Pixels]]:
+        for time, pixels in annotated_frames(source, tracks, long_side, _MAX_FPS):
+            if on_time:
+                on_time(time)
+            yield time, pixels
 
-    A damaged source gives a copy up to the damage; the caller has heard of it from the server.
-    """
-    places = [line.frame for line in lines]
-    with (
-        source.open("rb") as file,
-        Video(file) as video,
-        av.open(str(target), "w", "mp4", {"movflags": "+faststart"}) as out,
-    ):
-        stream = out.add_stream("libx264", _MAX_FPS, {"preset": "superfast", "crf": "24"}, time_base=_CLOCK)
-        shown, mask = None, None
-        with suppress(BrokenMedia):
-            for frame in video.frames(_MAX_FPS):
-                pixels, line = (
-                    frame.pixels(long_side),
-                    lines[max(0, bisect.bisect_right(places, frame.index) - 1)],
-                )
-                width, height = images.size_of(pixels)
-                if shown is None:
-                    stream.width, stream.height, stream.pix_fmt = (
-                        width + width % 2,
-                        height + height % 2,
-                        "yuv420p",
-                    )
-                if line is not shown:
-                    shown, mask = line, overlay.smoke_mask(line, (width, height)) if line.coverage else None
-                drawn = overlay.annotate(pixels, line, mask)
-                if line.alarm:
-                    overlay.paint_label(drawn, "ALARM", width, 0, _ALARM)
-                even = cv2.copyMakeBorder(drawn, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-                picture = av.VideoFrame.from_ndarray(even, "rgb24")  # type: ignore[arg-type]
-                picture.pts, picture.time_base = round(frame.time / _CLOCK), _CLOCK
-                out.mux(stream.encode(picture))
-                on_time(frame.time)
-        out.mux(stream.encode(None))
+    write_video(target, frames(), _MAX_FPS)

@@ -18,9 +18,6 @@ Image.MAX_IMAGE_PIXELS = None  # open_image applies our own limit
 
 # Pillow knows more, some of them through outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
-SUFFIXES = frozenset(
-    ".jpg .jpeg .jpe .jfif .mpo .png .webp .avif .heic .heif .tif .tiff .bmp .gif .ppm .pgm".split()  # noqa: SIM905
-)
 EMPTY = "The image is empty. Send the file's bytes, for example with curl -T photo.jpg."
 _BEHIND_ALPHA = (255, 255, 255)
 

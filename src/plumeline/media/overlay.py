@@ -72,16 +72,16 @@ def smoke_mask(reply: Reply, size: Size | None = None) -> Pixels:
     return mask
 
 
-def annotate(pixels: Pixels, reply: Reply, mask: Pixels | None = None) -> Pixels:
+def annotate(pixels: Pixels, reply: Reply, colour: Colour = ORANGE, mask: Pixels | None = None) -> Pixels:
     """A copy with the reply drawn on it. `pixels` may be the original at another scale."""
     drawn, size = pixels.copy(), images.size_of(pixels)
     if reply.coverage:
-        paint_mask(drawn, smoke_mask(reply, size) if mask is None else mask, ORANGE)
+        paint_mask(drawn, smoke_mask(reply, size) if mask is None else mask, colour)
     for found in reversed(reply.predictions):
         box = _scaled(found.xyxy, reply, size)
         if not found.rle:
-            paint_box(drawn, box, ORANGE)
-        paint_label(drawn, f"smoke {found.confidence:.0%}", box[0], box[1], ORANGE)
+            paint_box(drawn, box, colour)
+        paint_label(drawn, f"smoke {found.confidence:.0%}", box[0], box[1], colour)
     return drawn
 
 

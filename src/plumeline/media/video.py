@@ -13,7 +13,6 @@ from plumeline.core.errors import BrokenMedia, TooLarge, UnsupportedMedia
 from plumeline.core.geometry import Pixels, Size, fitted
 from plumeline.core.limits import MAX_FRAME_PIXELS
 
-SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".flv", ".wmv", ".ogv", ".gif"})  # fmt: skip
 # Only containers that hold their own frames. Playlists and concat files name other files or URLs.
 _OPTIONS = {"format_whitelist": "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif", "protocol_whitelist": "none"}
 _NOT_VIDEO = "This is not a video that can be read. Use MP4, MOV, MKV, WebM, AVI, MPEG or GIF, and send the whole file."

@@ -78,6 +78,10 @@ class Run:
         with self.connection.talking() as client:
             client.log_artifacts(self.id, str(folder), name)
 
+    def log_text(self, text: str, name: str) -> None:
+        with self.connection.talking() as client:
+            client.log_text(self.id, text, name)
+
     def mark_evaluation(self, state: ModelState, version: int, fingerprint: str) -> None:
         """Make this run's `evaluation` folder findable by version."""
         with self.connection.talking() as client:
@@ -101,9 +105,7 @@ class Run:
             return Path(client.download_artifacts(self.id, name, scratch)).read_bytes()
 
     def link(self, ui: str = "") -> str:
-        with self.connection.talking() as client:
-            experiment = client.get_run(self.id).info.experiment_id
-        return f"{(ui or self.connection.address).rstrip('/')}/#/experiments/{experiment}/runs/{self.id}"
+        return f"{(ui or self.connection.address).rstrip('/')}/#/runs/{self.id}"
 
 
 def evaluation_runs(connection: Connection, state: ModelState, version: int) -> dict[str, Run]:

@@ -6,14 +6,13 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from plumeline.registry.connection import Connection, unless_it_exists
-
 import mlflow
 from pydantic import BaseModel, ValidationError
 
 from plumeline.core.catalog import ModelState, task_of
 from plumeline.core.errors import BrokenVersion, NotFound
 from plumeline.core.spec import SPEC, Spec
+from plumeline.registry.connection import Connection, unless_it_exists
 
 _SPEC_TAG = "plumeline.spec"
 _FILES = "data/version"

@@ -17,10 +17,10 @@ from torch.utils.data import DataLoader
 from plumeline.core.architecture import Architecture
 from plumeline.core.errors import BrokenVersion, TrainingFailed
 from plumeline.core.hardware import usable_cores
+from plumeline.core.metric_names import MAIN_METRIC
 from plumeline.core.spec import Spec
 from plumeline.datasets.sample import Sample
 from plumeline.evaluation import scoring
-from plumeline.core.metric_names import MAIN_METRIC
 from plumeline.inference.predictor import Predictor
 from plumeline.inference.torch_engine import TorchEngine
 from plumeline.networks.build import Network

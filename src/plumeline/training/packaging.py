@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from plumeline.core.metric_names import MAIN_METRIC
 from plumeline.core.spec import INT8_GRAPH, INT8_WEIGHTS, RESULTS, TRAINING_IMAGES, WEIGHTS, Precision, Spec
 from plumeline.datasets.sample import Dataset, Sample
 from plumeline.evaluation import scoring
 from plumeline.evaluation.report import write_report
 from plumeline.evaluation.results import Evaluation
-from plumeline.core.metric_names import MAIN_METRIC
 from plumeline.inference.engine import cuda_device, open_engine, runnable_precisions
 from plumeline.inference.predictor import Predictor
 from plumeline.networks.build import Network
@@ -53,6 +53,7 @@ def package(
 ) -> Package:
     """`inherited` holds the perceptual hashes of what the starting weights were trained on."""
     train, val = dataset.splits["train"], dataset.splits["val"]
+    seen = sorted({*inherited, *(sample.look for sample in train)})
     save_weights(network, folder / WEIGHTS)
     export_graph(folder, spec)
     figures: dict[str, float | None] = {"export_error": check_graph(folder, spec)}
@@ -70,7 +71,7 @@ def package(
     predictors = {p: Predictor(spec, open_engine(folder, spec, device, p)) for p, device in devices.items()}
     replies = {p: scoring.predict_all(predictor, val) for p, predictor in predictors.items()}
     scored = {
-        p: scoring.score(spec.task, val, replies[p], false_alarms=recipe.false_alarms) for p in predictors
+        p: scoring.score(spec.task, val, replies[p], None, recipe.false_alarms, seen) for p in predictors
     }
     main = {p: scored[p][1].metrics[MAIN_METRIC[spec.task]] or 0 for p in predictors}
     speed = _network_ms(predictors, val[0])
@@ -101,7 +102,5 @@ def package(
     )
     write_report(report, evaluation, val, replies[served[0]])
     (folder / RESULTS).write_text(evaluation.model_dump_json())
-    (folder / TRAINING_IMAGES).write_text(
-        json.dumps(sorted({*inherited, *(sample.look for sample in train)}))
-    )
+    (folder / TRAINING_IMAGES).write_text(json.dumps(seen))
     return Package(spec.seal(folder), figures | evaluation.metrics)

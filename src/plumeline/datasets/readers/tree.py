@@ -6,8 +6,8 @@ import unicodedata
 from collections import defaultdict
 from pathlib import Path
 
+from plumeline.core.files import IMAGE_SUFFIXES, visible_files
 from plumeline.datasets.sample import Split
-from plumeline.media.images import SUFFIXES
 
 _SPLITS: dict[str, Split] = {
     "train": "train", "training": "train", "trainval": "train",
@@ -27,23 +27,11 @@ def split_in(*names: str) -> Split | None:
     return next((_SPLITS[word] for word in reversed(words) if word in _SPLITS), None)
 
 
-def visible_files(root: Path) -> list[Path]:
-    """Every file below `root`, without the hidden ones that operating systems leave."""
-    files, seen = [], set()
-    for folder, folders, names in os.walk(root, followlinks=True):
-        real = os.path.realpath(folder)
-        looped = real in seen
-        seen.add(real)
-        folders[:] = [] if looped else sorted(n for n in folders if n[0] != "." and n != "__MACOSX")
-        files += [Path(folder, name) for name in sorted(names) if name[0] != "." and not looped]
-    return files
-
-
 class Tree:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.files = visible_files(root)
-        self.images = self.ending(*SUFFIXES)
+        self.images = self.ending(*IMAGE_SUFFIXES)
         self._by_stem: dict[str, list[Path]] = defaultdict(list)
         for image in self.images:
             self._by_stem[comparable(image.stem)].append(image)

@@ -1,0 +1,19 @@
+"""The dashboard's frame: its look and its three pages."""
+
+from pathlib import Path
+
+import streamlit as st
+from parts.notices import friendly_errors
+
+HERE = Path(__file__).parent
+
+st.set_page_config("Plumeline", ":material/detector_smoke:", layout="wide")
+st.logo(str(HERE / "logo.svg"), size="large")
+st.html(HERE / "style.css")
+pages = [
+    st.Page("views/try_it.py", title="Try it", default=True),
+    st.Page("views/compare.py", title="Compare versions"),
+    st.Page("views/registry.py", title="Registry"),
+]
+with friendly_errors():
+    st.navigation(pages, position="top").run()

@@ -1,0 +1,80 @@
+"""Charts, in Okabe and Ito's colours. Series also differ by dash, so colour is never the only cue."""
+
+from collections.abc import Iterable, Mapping
+
+import altair as alt
+import pandas as pd
+import streamlit as st
+
+from plumeline.workflows.trial import Watch
+
+_COLOURS = ["#E69F00", "#0072B2", "#009E73", "#CC79A7", "#D55E00", "#56B4E9"]
+_MOST_POINTS = 600
+
+Series = Mapping[str, Iterable[tuple[float, float]]]
+
+
+def _colour(names: list[str]) -> alt.Color:
+    return alt.Color(
+        "name:N", scale=alt.Scale(domain=names, range=_COLOURS), legend=alt.Legend(title=None, orient="top")
+    )
+
+
+def _lines(series: Series, names: list[str], x: alt.X, y: alt.Y) -> alt.Chart:
+    rows = pd.DataFrame(
+        [(name, *point) for name, points in series.items() for point in points], columns=["name", "x", "y"]
+    )
+    dash = alt.StrokeDash(
+        "name:N", scale=alt.Scale(domain=names), legend=alt.Legend(title=None, orient="top")
+    )
+    return alt.Chart(rows).mark_line(point=len(rows) < 4 * len(series)).encode(x, y, _colour(names), dash)
+
+
+def curves(series: Series, x_title: str, y_title: str, unit_square: bool = False) -> None:
+    scale = alt.Scale(domain=[0, 1]) if unit_square else alt.Scale(zero=False)
+    x = alt.X("x:Q", title=x_title, scale=scale, axis=alt.Axis() if unit_square else alt.Axis(tickMinStep=1))
+    st.altair_chart(
+        _lines(series, list(series), x, alt.Y("y:Q", title=y_title, scale=scale)).properties(height=280)
+    )
+
+
+def _peaks(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    """A long clip is thinned to the highest point of each stretch."""
+    step = -(-len(points) // _MOST_POINTS)
+    return [
+        max(points[start : start + step], key=lambda point: point[1]) for start in range(0, len(points), step)
+    ]
+
+
+def timeline(watches: Mapping[str, Watch]) -> None:
+    """Scores with the alarms shaded, and below them the smoke's area where there are masks."""
+    names, end = list(watches), max(watch.lines[-1].time for watch in watches.values())
+    x = alt.X("x:Q", title="Seconds", scale=alt.Scale(domain=[0, end or 1], nice=False))
+    percent = alt.Axis(format="%", minExtent=44, tickCount=4)
+    scores = {
+        name: _peaks([(line.time, line.score) for line in watch.lines]) for name, watch in watches.items()
+    }
+    layers = [
+        _lines(
+            scores, names, x, alt.Y("y:Q", title="Smoke score", scale=alt.Scale(domain=[0, 1]), axis=percent)
+        )
+    ]
+    if spans := [
+        (name, a.onset, a.end, a.confirmed) for name, watch in watches.items() for a in watch.alarms
+    ]:
+        alarms = alt.Chart(pd.DataFrame(spans, columns=["name", "x", "end", "confirmed"]))
+        layers.insert(0, alarms.mark_rect(opacity=0.1).encode(x, alt.X2("end"), _colour(names)))
+        layers.append(alarms.mark_rule(strokeWidth=2).encode(alt.X("confirmed:Q"), _colour(names)))
+    st.altair_chart(alt.layer(*layers).properties(height=250))
+    st.caption("Shading marks an alarm, and an upright line the moment that it was confirmed.")
+    with_masks = {name: watch for name, watch in watches.items() if watch.lines[0].coverage is not None}
+    if areas := {
+        name: _peaks([(line.time, line.coverage or 0) for line in w.lines]) for name, w in with_masks.items()
+    }:
+        chart = _lines(
+            areas,
+            names,
+            x,
+            alt.Y("y:Q", title="Smoke area", axis=alt.Axis(format=".1~%", minExtent=44, tickCount=4)),
+        )
+        st.altair_chart(chart.properties(height=170).configure_legend(disable=True))

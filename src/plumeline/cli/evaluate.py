@@ -1,0 +1,98 @@
+"""`plumeline evaluate` and `plumeline compare`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from plumeline.cli import output
+from plumeline.cli.arguments import Data, Json, Model, Negatives, Ref, SmokeClass, Split
+
+if TYPE_CHECKING:
+    from plumeline.registry.versions import Registry
+    from plumeline.workflows.evaluate import Evaluator
+
+_NAMED_IMAGES = 10
+
+
+def open_registry() -> "Registry":
+    from plumeline.core.settings import load_settings
+    from plumeline.registry.versions import Registry
+
+    return Registry(load_settings().tracking_uri)
+
+
+@contextmanager
+def evaluator_on(
+    registry: "Registry", model: str, data: Path, negatives: Path | None, smoke_class: str | None, split: str
+) -> Iterator["Evaluator"]:
+    from plumeline.core.settings import load_settings
+    from plumeline.datasets.loading import Source
+    from plumeline.workflows.evaluate import Evaluator, TestSet
+
+    tests = TestSet.read(model, Source(data, negatives, smoke_class), split)
+    output.warn("\n".join(tests.remarks()))
+    with output.progress_bar() as bar:
+        yield Evaluator(
+            load_settings(),
+            registry,
+            model,
+            tests,
+            lambda samples: bar.track(samples, description="Predicting"),
+        )
+
+
+def evaluate(
+    model: Model,
+    ref: Ref,
+    data: Data,
+    negatives: Negatives = None,
+    smoke_class: SmokeClass = None,
+    split: Split = "auto",
+    as_json: Json = False,
+) -> None:
+    """Score a version on labelled data, and record the result in MLflow."""
+    registry = open_registry()
+    version = registry.resolve(model, ref)
+    with evaluator_on(registry, model, data, negatives, smoke_class, split) as evaluator:
+        evaluation, run = evaluator.evaluate(version)
+    if seen := sum(image.seen for image in evaluation.images):
+        output.warn(f"Version {version} was trained on {seen} of these images, which flatters it.")
+    if as_json:
+        facts = {"model": model, "version": version, "run_id": run.id, "trained_on": seen}
+        output.show_json(facts | evaluation.model_dump(exclude={"images"}))
+        return
+    output.metrics_table(evaluation.metrics)
+    output.say(
+        f"{model} version {version} in {evaluation.precision}, at threshold {evaluation.threshold:.3f}."
+    )
+    output.say(f"Curves, galleries and per-image results: {run.link()}")
+
+
+def compare(
+    model: Model,
+    first: Ref,
+    second: Ref,
+    data: Data,
+    negatives: Negatives = None,
+    smoke_class: SmokeClass = None,
+    split: Split = "auto",
+    as_json: Json = False,
+) -> None:
+    """Score two versions on the same data, with an interval for each difference."""
+    registry = open_registry()
+    a, b = registry.resolve(model, first), registry.resolve(model, second)
+    with evaluator_on(registry, model, data, negatives, smoke_class, split) as evaluator:
+        comparison, run = evaluator.compare(a, b)
+    for warning in comparison.overlap_warnings():
+        output.warn(warning)
+    if as_json:
+        output.show_json(comparison.model_dump() | {"run_id": run.id})
+        return
+    columns = comparison.columns()
+    output.table(list(columns), zip(*columns.values(), strict=True))
+    for right, wrong, names in ((b, a, comparison.fixed), (a, b, comparison.broken)):
+        output.say(f"Right in version {right} and wrong in version {wrong}: {len(names)} images")
+        for name in names[:_NAMED_IMAGES]:
+            output.say(f"  {name}")
+    output.say(f"The whole report: {run.link()}")

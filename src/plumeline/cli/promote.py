@@ -1,0 +1,113 @@
+"""`plumeline promote`, `rollback` and `models`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from plumeline.cli import output
+from plumeline.cli.arguments import Json, Model, Negatives, Ref, SmokeClass, Split
+from plumeline.cli.evaluate import evaluator_on, open_registry
+
+if TYPE_CHECKING:
+    from plumeline.workflows.overview import Overview
+
+Reason = Annotated[str, Option(help="Why, for the history.")]
+Wait = Annotated[bool, Option(help="Wait until a node serves it.")]
+_SHOWN_MOVES = 10
+
+
+def _announce(model: str, version: int, live: bool) -> None:
+    output.say(f"{model} version {version} is the champion{' and is live' if live else ''}.")
+
+
+def promote(
+    model: Model,
+    ref: Ref,
+    data: Annotated[Path | None, Option(help="Labelled data to judge on. Stored results by default.")] = None,
+    negatives: Negatives = None,
+    smoke_class: SmokeClass = None,
+    split: Split = "auto",
+    margin: Annotated[float, Option(min=0, max=1, help="How much worse each guarded metric may be.")] = 0.02,
+    max_latency_ms: Annotated[float, Option(min=0, help="The latency budget for one image.")] = 500,
+    force: Annotated[bool, Option("--force", help="Override the gate. Needs --reason.")] = False,
+    reason: Reason = "",
+    wait: Wait = True,
+    as_json: Json = False,
+) -> None:
+    """Make a version the champion, if the gate agrees. Exits with 1 if it refuses."""
+    from plumeline.core.errors import InvalidRequest
+    from plumeline.evaluation.gate import Limits
+    from plumeline.workflows.promote import Promoter
+
+    if force and not reason.strip():
+        raise InvalidRequest("--force goes on the record, so it needs --reason.")
+    if negatives and not data:
+        raise InvalidRequest("--negatives adds to a dataset, so it needs --data.")
+    registry, limits = open_registry(), Limits(margin, max_latency_ms)
+    promoter = Promoter(registry, model)
+    if data:
+        with evaluator_on(registry, model, data, negatives, smoke_class, split) as evaluator:
+            proposal = promoter.propose(ref, limits, lambda version: evaluator.evaluate(version)[0])
+    else:
+        proposal = promoter.propose(ref, limits)
+    verdict, version = proposal.verdict, proposal.candidate
+    (output.warn if as_json else output.say)("\n".join(verdict.report))
+    promoted = verdict.passed or force
+    if promoted and version != proposal.champion:
+        promoter.promote(proposal, reason, force)
+    if promoted and wait:
+        promoter.wait_until_live(version)
+    if as_json:
+        facts = {"model": model, "version": version, "previous": proposal.champion, "promoted": promoted}
+        output.show_json(facts | {"live": promoted and wait, "passed": verdict.passed} | verdict.model_dump())
+    elif promoted:
+        _announce(model, version, wait)
+    else:
+        output.say(f"Version {version} was not promoted. --force --reason TEXT overrides the gate.")
+    if not promoted:
+        raise Exit(output.REFUSED)
+
+
+def rollback(model: Model, reason: Reason = "", wait: Wait = True, as_json: Json = False) -> None:
+    """Return to the previous champion that really served."""
+    from plumeline.workflows.promote import Promoter
+
+    promoter = Promoter(open_registry(), model)
+    promoter.roll_back(version := promoter.rollback_target(), reason)
+    if wait:
+        promoter.wait_until_live(version)
+    if as_json:
+        output.show_json({"model": model, "version": version, "live": wait})
+    else:
+        _announce(model, version, wait)
+
+
+def _show(overview: "Overview") -> None:
+    if not overview.versions:
+        output.say(f"{overview.name} has no versions. Make one with plumeline train.")
+        return
+    rows = overview.version_rows()
+    output.table(list(rows[0]), (list(row.values()) for row in rows), overview.name)
+    if overview.failure:
+        output.say(f"The champion is not live: {overview.failure}\n")
+    if moves := overview.history_rows()[:_SHOWN_MOVES]:
+        output.table(list(moves[0]), (list(row.values()) for row in moves), f"{overview.name} history")
+
+
+def models(model: Annotated[str | None, Argument(metavar="[MODEL]")] = None, as_json: Json = False) -> None:
+    """List versions, aliases, what is live and the promotion history."""
+    from plumeline.client import Client
+    from plumeline.core.catalog import TASKS
+    from plumeline.workflows.overview import node_status, overview_of
+
+    registry, client = open_registry(), Client(timeout=10, retries=0)
+    node = node_status(client)
+    overviews = [overview_of(registry, name, node) for name in ([model] if model else TASKS)]
+    if not node:
+        output.warn(f"No node answered at {client.url}, so what is live is unknown.")
+    if as_json:
+        output.show_json({"models": [overview.model_dump(mode="json") for overview in overviews]})
+        return
+    for overview in overviews:
+        _show(overview)

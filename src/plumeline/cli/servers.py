@@ -1,0 +1,79 @@
+"""The commands that start servers, and the one that fills an empty registry."""
+
+import logging
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from plumeline.cli import output
+
+Host = Annotated[
+    str, Option(help="The address to listen on. Beyond loopback, the API needs PLUMELINE_API_KEY.")
+]
+Port = Annotated[int, Option(min=1, max=65535)]
+
+
+def _show_log() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
+    log = logging.getLogger("plumeline")
+    log.handlers, log.level, log.propagate = [handler], logging.INFO, False
+
+
+def up(
+    home: Annotated[
+        Path | None, Option(help="Where everything is kept. PLUMELINE_HOME or ~/.plumeline by default.")
+    ] = None,
+    api_port: Port = 8080,
+    mlflow_port: Port = 5000,
+    dashboard_port: Port = 8501,
+    host: Host = "127.0.0.1",
+) -> None:
+    """Run MLflow, a serving node and the dashboard until Ctrl-C."""
+    from plumeline.core.settings import load_settings
+    from plumeline.workflows.up import Ports, up
+
+    _show_log()
+    up(
+        load_settings(**({"home": home} if home else {})),
+        host,
+        Ports(api_port, mlflow_port, dashboard_port),
+        output.say,
+    )
+
+
+def serve(
+    host: Host = "127.0.0.1", port: Annotated[int, Option("--port", "--api-port", min=1, max=65535)] = 8080
+) -> None:
+    """Run a serving node alone, against MLFLOW_TRACKING_URI."""
+    from plumeline.core.settings import load_settings
+    from plumeline.workflows.serve import serve
+
+    _show_log()
+    serve(load_settings(), host, port, output.say)
+
+
+def dashboard(host: Host = "127.0.0.1", port: Port = 8501) -> None:
+    """Run the dashboard alone, against PLUMELINE_URL and MLFLOW_TRACKING_URI."""
+    from plumeline.core.processes import listen
+    from plumeline.workflows.dashboard import dashboard_command
+
+    listen(host, port, "--port").close()
+    command = dashboard_command(host, port)
+    os.execv(command[0], command)
+
+
+def starters() -> None:
+    """Register the starter models, if the registry is empty. `up` does this by itself."""
+    from plumeline.core.settings import load_settings
+    from plumeline.registry.versions import Registry
+    from plumeline.workflows.starters import register_starters
+
+    filled = register_starters(Registry(load_settings().tracking_uri))
+    output.say(
+        f"Registered starters for {' and '.join(filled)}."
+        if filled
+        else "The registry already has its models."
+    )

@@ -1,0 +1,43 @@
+"""Predictions already made, kept by version and image content."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from plumeline.core.prediction import Reply
+from plumeline.datasets.sample import Sample
+from plumeline.evaluation.scoring import predict_all
+from plumeline.inference.predictor import Predictor
+
+_KEPT_FILES = 16
+_KEPT_IMAGES = 20_000
+_REPLIES = TypeAdapter(dict[str, Reply])
+
+Tracker = Callable[[Sequence[Sample]], Iterable[Sample]]
+"""Passes on the samples that it is given, perhaps showing progress."""
+
+
+def cached_predictions(
+    folder: Path, predictor: Predictor, samples: Sequence[Sample], track: Tracker
+) -> list[Reply]:
+    identity = f"{predictor.spec.checksums}{predictor.spec.image_size}{predictor.engine.precision}{version('plumeline')}"
+    file, known = folder / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.json", {}
+    with suppress(OSError, ValidationError):
+        known = _REPLIES.validate_json(file.read_bytes())
+        file.touch()
+    if new := [sample for sample in samples if sample.digest not in known]:
+        known |= zip((sample.digest for sample in new), predict_all(predictor, track(new)), strict=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        latest = dict(list(known.items())[-max(_KEPT_IMAGES, len(samples)) :])
+        (partial := file.with_suffix(f".{os.getpid()}")).write_bytes(
+            _REPLIES.dump_json(latest, exclude_none=True)
+        )
+        partial.replace(file)
+        for old in sorted(folder.iterdir(), key=lambda f: -f.stat().st_mtime)[_KEPT_FILES:]:
+            old.unlink(missing_ok=True)
+    return [known[sample.digest] for sample in samples]

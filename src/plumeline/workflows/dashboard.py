@@ -1,0 +1,25 @@
+"""How the dashboard is started, and who may change things through it."""
+
+import hmac
+import sys
+
+from plumeline.core.addresses import is_loopback
+from plumeline.core.assets import asset
+
+
+def dashboard_command(host: str, port: int) -> list[str]:
+    """The rest of its configuration is in `dashboard/.streamlit/config.toml`."""
+    command = [sys.executable, "-m", "streamlit", "run", str(asset("dashboard") / "app.py")]
+    command += [f"--server.address={host}", f"--server.port={port}"]
+    if is_loopback(host):  # or a web page could reach it through DNS rebinding
+        command += [
+            f"--server.allowedHosts={name}" for name in dict.fromkeys([host, "localhost", "127.0.0.1"])
+        ]
+    return command
+
+
+def may_change_registry(listening_on: str | None, admin_secret: str, given: str) -> bool:
+    """Whoever is at this machine may; beyond loopback, only with the admin secret."""
+    if is_loopback(listening_on or ""):
+        return True
+    return bool(admin_secret) and hmac.compare_digest(given.encode(), admin_secret.encode())
