@@ -5,6 +5,7 @@ from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import PlainTextResponse
+from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from plumeline.api import images, videos
@@ -46,23 +47,23 @@ async def metrics(request: Request) -> Response:
     return Response(service_of(request).metrics.text(), media_type=CONTENT_TYPE_LATEST)
 
 
-class _FrontDoor(FastAPI):
-    def openapi(self) -> dict[str, Any]:
-        schema = super().openapi()
-        schema["components"]["securitySchemes"] = {"apiKey": {"type": "http", "scheme": "bearer"}}
-        schema["security"] = [{"apiKey": []}, {}]
-        for path, operations in schema["paths"].items():
-            for operation in operations.values() if path.startswith("/videos") else ():
-                operation["responses"]["200"]["content"].pop("application/json", None)
-        return schema
+def _complete(schema: dict[str, Any]) -> None:
+    """What FastAPI cannot see: the guard's keys, and that a video's reply is never plain JSON."""
+    schema["components"]["securitySchemes"] = {"apiKey": {"type": "http", "scheme": "bearer"}}
+    schema["security"] = [{"apiKey": []}, {}]
+    for path, operations in schema["paths"].items():
+        for operation in operations.values() if path.startswith("/videos") else ():
+            del operation["responses"]["200"]["content"]["application/json"]
 
 
 def create_app(settings: Settings, node: Node) -> FastAPI:
-    app = _FrontDoor(
+    app = FastAPIOffline(  # serves the scripts of /docs itself, where FastAPI would fetch them from a CDN
         title="Plumeline",
         summary="Finds smoke in images and video.",
         version=version("plumeline"),
         redoc_url=None,
+        static_url="/docs/assets",
+        swagger_ui_parameters={"validatorUrl": None},
     )
     app.state.service = Service(
         node, Admission("images", settings.max_requests), Admission("videos", settings.max_videos)
@@ -71,4 +72,5 @@ def create_app(settings: Settings, node: Node) -> FastAPI:
         app.include_router(part)
     handle_errors(app)
     app.add_middleware(Guard, keys=settings.api_key)
+    _complete(app.openapi())
     return app

@@ -39,7 +39,7 @@ class Guard:
         known = scheme.lower() == "bearer" and any(
             hmac.compare_digest(given.strip().encode("latin-1"), key) for key in self._keys
         )
-        if known or scope["path"] in _OPEN_PATHS:
+        if known or scope["path"] in _OPEN_PATHS or scope["path"].startswith("/docs/"):
             return None
         return Unauthorized("Send a valid API key as 'Authorization: Bearer KEY', or set PLUMELINE_API_KEY.")
 

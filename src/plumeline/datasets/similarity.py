@@ -7,7 +7,7 @@ import numpy as np
 
 from plumeline.core.geometry import Pixels
 
-SAME = 2
+SAME = 4
 """Bits in which the hashes of a picture and of its resized or recompressed copy may differ."""
 NEAR = 6
 """The same for neighbouring frames of one scene."""

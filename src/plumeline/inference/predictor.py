@@ -52,7 +52,7 @@ class Predictor:
 
     @property
     def threshold(self) -> float:
-        return self.spec.precisions[self.engine.precision].threshold
+        return self.spec.precisions.get(self.engine.precision, self.spec.preferred).threshold
 
     def prepare(
         self, data: bytes, confidence: float | None = None, tile: int | None = None, size: Size | None = None

@@ -1,6 +1,7 @@
 """Reading video as upright frames at their presentation times."""
 
 import math
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO, Self
@@ -55,7 +56,7 @@ class Video:
         self._stream.codec_context.options = {"max_pixels": str(2 * MAX_FRAME_PIXELS)}
         self.duration = (self._container.duration or 0) / av.time_base
         """As the file declares it; 0 if it does not."""
-        self._interrupted = False
+        self._file, self._interrupted = file, False
 
     def interrupt(self) -> None:
         """Make `frames` give up, from another thread. The next sample may be far away."""
@@ -89,7 +90,11 @@ class Video:
         declared, kind = self.duration, self._container.format.name
         if kind == "avi" and self._stream.time_base:  # FFmpeg shortens a cut AVI's duration to fit
             declared = float(self._stream.frames * self._stream.time_base)
-        if declared - reached > max(0.25, 1.5 * longest):
+        if kind == "gif":  # it declares no length, but closes with a trailer
+            self._file.seek(max(0, self._file.seek(0, os.SEEK_END) - 64))
+            if b"\0;" not in self._file.read():
+                raise EOFError
+        elif declared - reached > max(0.25, 1.5 * longest):
             raise EOFError
 
     def frames(self, fps: float) -> Iterator[Frame]:

@@ -33,3 +33,14 @@ class TimmBackbone(nn.Module):
 
     def forward(self, images: Tensor) -> list[Tensor]:
         return self.body((images - self.mean) / self.std)
+
+    def freeze_stem(self) -> None:
+        """Stop training all that leads to the stride-4 features. On a CPU that is nearly half of a step."""
+        parameters = list(self.parameters())
+        finest = self.eval()(self.mean.new_zeros(1, 3, 64, 64))[0]
+        for parameter, gradient in zip(
+            parameters, torch.autograd.grad(finest.sum(), parameters, allow_unused=True), strict=True
+        ):
+            parameter.requires_grad_(gradient is None)
+        for module in self.modules():
+            module.training = not isinstance(module, nn.BatchNorm2d) or module.weight.requires_grad

@@ -76,7 +76,7 @@ class Augmenter:
 
     def _varied(self, sample: Sample, long_side: float, rng: np.random.Generator) -> Canvas:
         recipe = self.recipe
-        if relative_sizes(sample).max(initial=0) < 1.5 * SIZES["small"][1] and rng.random() < 0.5:
+        if relative_sizes(sample).max(initial=0) < 1.5 * SIZES["small"][1] and rng.random() < 0.7:
             long_side *= rng.uniform(1, recipe.zoom)  # smoke-free images too, or blur would give smoke away
         stretch = math.sqrt(1 + rng.uniform(-recipe.stretch, recipe.stretch))
         width, height = fitted(sample.size, round(long_side))

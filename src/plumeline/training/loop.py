@@ -23,6 +23,7 @@ from plumeline.datasets.sample import Sample
 from plumeline.evaluation import scoring
 from plumeline.inference.predictor import Predictor
 from plumeline.inference.torch_engine import TorchEngine
+from plumeline.networks.backbone import TimmBackbone
 from plumeline.networks.build import Network
 from plumeline.training.augment import Augmenter
 from plumeline.training.batches import Batches
@@ -66,6 +67,9 @@ class Trainer:
         self.architecture, self.recipe, self.val, self.cluster = architecture, recipe, val, cluster
         self.checkpoint, self.state, objective = folder / CHECKPOINT, State(), OBJECTIVES[architecture.task]
         self.network = network.to(cluster.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        for backbone in self.network.modules() if recipe.freeze_stem and recipe.pretrained else ():
+            if isinstance(backbone, TimmBackbone):
+                backbone.freeze_stem()
         self.average = MovingAverage(self.network)
         self.best = {key: value.clone() for key, value in self.network.state_dict().items()}
         self.loss = objective.loss(architecture, recipe).to(cluster.device)

@@ -2,9 +2,11 @@
 
 import json
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from plumeline.core.limits import MAX_IMAGE_PIXELS
 from plumeline.core.prediction import Rle
 from plumeline.datasets.readers.listing import Entry, LabelError, Listing, Shape, declared_extent, points
 from plumeline.datasets.readers.tree import Tree, split_in
@@ -14,11 +16,13 @@ from plumeline.media import rle
 
 def _run_lengths(segmentation: dict[str, Any], where: str) -> Rle:
     (height, width), counts = segmentation["size"], segmentation["counts"]
-    if isinstance(counts, str):
-        return Rle(size=[height, width], counts=counts)
-    if sum(counts) != height * width or min(counts) < 0:
-        raise LabelError(where, "the run lengths do not add up to the mask's size")
-    return rle.from_runs(counts, (width, height))
+    if 0 < height * width <= MAX_IMAGE_PIXELS:
+        if not isinstance(counts, str) and sum(counts) == height * width and min(counts) >= 0:
+            return rle.from_runs(counts, (width, height))
+        with suppress(ValueError):  # pycocotools fills what short runs leave with whatever memory held
+            if rle.from_mask(rle.to_mask(mask := Rle(size=[height, width], counts=counts))) == mask:
+                return mask
+    raise LabelError(where, "the run lengths do not add up to the mask's size")
 
 
 def _shape(annotation: dict[str, Any], names: dict[str, str], file: Path) -> Shape:

@@ -94,6 +94,8 @@ def _shape(row: list[str], where: str, names: dict[str, str]) -> Shape:
         raise LabelError(where, f"{worst:g} is not between 0 and 1; YOLO coordinates are shares of the image")
     if len(values) > 2:
         return Shape(label, where, polygons=[values])
+    if values[1].min() < 0:
+        raise LabelError(where, "the width or height is negative")
     return Shape(label, where, corners=np.stack([values[0] - values[1] / 2, values[0] + values[1] / 2]))
 
 

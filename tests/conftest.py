@@ -1,0 +1,35 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from plumeline.datasets.synthetic import write_dataset
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    deadline=None,
+    max_examples=60,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.register_profile(
+    "long", deadline=None, max_examples=4000, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_home(tmp_path_factory):
+    """No test may touch the developer's own home or registry."""
+    for name in [name for name in os.environ if name.startswith(("PLUMELINE_", "MLFLOW_TRACKING"))]:
+        del os.environ[name]
+    os.environ["PLUMELINE_HOME"] = str(tmp_path_factory.mktemp("home"))
+
+
+@pytest.fixture(scope="session")
+def synthetic(tmp_path_factory):
+    """A small dataset with both masks and boxes."""
+    folder = tmp_path_factory.mktemp("data") / "synthetic"
+    list(write_dataset(folder, 40, 160, seed=0))
+    return folder

@@ -1,0 +1,65 @@
+import pytest
+
+from plumeline.core.alarms import AlarmTracker
+from plumeline.core.prediction import Prediction
+
+HERE, THERE = (10, 10, 50, 50), (200, 10, 240, 50)
+
+
+def alarms_for(frames, fps=2, ignore=()):
+    tracker = AlarmTracker(0.5, ignore)
+    for number, frame in enumerate(frames):
+        tracker.update(number / fps, frame)
+    return tracker.alarms()
+
+
+def steady(confidences, box=HERE):
+    return [[Prediction.from_xyxy(box, confidence)] if confidence else [] for confidence in confidences]
+
+
+@pytest.mark.parametrize(
+    ("confidences", "expected"),
+    [
+        ([], []),
+        ([0.9], []),
+        ([0.9, 0.9, 0, 0, 0.9, 0.9, 0, 0, 0.9], []),
+        ([0.4] * 9, []),
+        ([0.9, 0.3, 0.3, 0.3, 0.3], []),
+        ([0, 0.6, 0.7, 0.8, 0.6], [(0.5, 1.5, 2.0)]),
+        ([0.9, 0, 0.9, 0.9], [(0, 1.5, 1.5)]),
+        ([0.9] * 3 + [0.3] * 8, [(0, 1.0, 5.0)]),
+        ([0.9] * 3 + [0.2] * 8, [(0, 1.0, 1.0)]),
+        ([0.9] * 3 + [0] * 3 + [0.9], [(0, 1.0, 3.0)]),
+        ([0.9] * 3 + [0] * 6 + [0.9] * 3, [(0, 1.0, 1.0), (4.5, 5.5, 5.5)]),
+    ],
+)
+def test_only_what_persists_raises_an_alarm(confidences, expected):
+    assert [(a.onset, a.confirmed, a.end) for a in alarms_for(steady(confidences))] == expected
+
+
+def test_a_high_frame_rate_still_needs_a_second():
+    assert not alarms_for(steady([0.9] * 10), fps=30)
+    assert alarms_for(steady([0.9] * 31), fps=30)[0].confirmed == 1
+
+
+def test_glare_that_jumps_about_is_not_linked():
+    assert not alarms_for([[Prediction.from_xyxy((100 * n, 0, 100 * n + 40, 40), 0.9)] for n in range(10)])
+
+
+def test_a_growing_plume_is_one_alarm_with_its_peak_region_and_growth():
+    frames = [
+        [Prediction.from_xyxy((10, 10, 10 + side, 10 + side), 0.5 + side / 400, coverage=side / 1000)]
+        for side in (20, 40, 80, 160)
+    ]
+    [alarm] = alarms_for(frames)
+    assert (alarm.peak, alarm.region, alarm.growth) == (0.9, (10, 10, 170, 170), 8)
+
+
+def test_an_ignored_zone_silences_only_itself():
+    frames = [a + b for a, b in zip(steady([0.9] * 4), steady([0.8] * 4, THERE), strict=True)]
+    assert len(alarms_for(frames)) == 2
+    assert [alarm.region for alarm in alarms_for(frames, ignore=[(0, 0, 60, 60)])] == [THERE]
+
+
+def test_a_plume_that_outgrows_its_zone_counts():
+    assert alarms_for(steady([0.9] * 4, (0, 0, 300, 300)), ignore=[(0, 0, 60, 60)])

@@ -1,0 +1,55 @@
+import pytest
+
+from plumeline.core.history import Event, fallbacks, moves_from
+
+
+def story(*steps):
+    """Each step is a move's kind and version, and what a node then said."""
+    events = []
+    for sequence, (kind, version, *words) in enumerate(steps, 1):
+        events += [Event(kind=word, sequence=sequence, to=version, reason="why") for word in (kind, *words)]
+    return moves_from(events)
+
+
+def test_a_move_that_several_nodes_saw_is_shown_once_under_its_real_author():
+    events = [
+        Event(kind=kind, sequence=1, to=2, by=kind) for kind in ("observed", "promote", "observed", "served")
+    ]
+    assert [(move.kind, move.by, move.served) for move in moves_from(events)] == [
+        ("promote", "promote", True)
+    ]
+
+
+def test_a_node_that_writes_late_does_not_change_the_order():
+    order = [("promote", 1, 2), ("promote", 2, 3), ("observed", 1, 2)]
+    assert [move.to for move in moves_from(Event(kind=k, sequence=s, to=v) for k, s, v in order)] == [2, 3]
+
+
+def test_a_failure_keeps_its_reason():
+    assert [(move.served, move.failure) for move in story(("promote", 2, "failed"))] == [(False, "why")]
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        ([], []),
+        ([("first", 1, "served"), ("promote", 2, "served"), ("promote", 3, "served")], [3, 2, 1]),
+        ([("first", 1, "served"), ("observed", 2, "failed"), ("promote", 3)], [1]),
+        (
+            [
+                ("first", 1, "served"),
+                ("promote", 2, "served"),
+                ("promote", 3, "served"),
+                ("rollback", 2, "served"),
+            ],
+            [2, 1],
+        ),
+        ([("first", 1, "served"), ("promote", 2, "served"), ("promote", 1, "served")], [1, 2]),
+        (
+            [("first", 1, "served"), ("promote", 2, "served"), ("promote", 1, "served"), ("rollback", 2)],
+            [2, 1],
+        ),
+    ],
+)
+def test_fallbacks_are_the_champions_that_served_and_were_not_undone(steps, expected):
+    assert fallbacks(story(*steps)) == expected

@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from support.media import png_declaring, quadrants, saved, with_orientation
+
+from plumeline.core.errors import BrokenMedia, PlumelineError, TooLarge, UnsupportedMedia
+from plumeline.media.images import decode
+
+UPRIGHT = quadrants()
+PICTURE = Image.fromarray(UPRIGHT)
+
+
+def assert_like(data, expected=UPRIGHT):
+    picture = decode(data)
+    assert picture.size == expected.shape[1::-1] and picture.pixels.shape == expected.shape
+    assert np.abs(picture.pixels.astype(int) - expected).mean() < 5
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "HEIF", "AVIF"])
+@pytest.mark.parametrize("orientation", range(2, 9))
+def test_exif_orientation_gives_the_upright_picture(orientation, kind):
+    assert_like(with_orientation(UPRIGHT, orientation, kind))
+
+
+def test_a_jpeg_decoded_small_keeps_its_upright_size():
+    picture = decode(with_orientation(quadrants(1603, 801), 6), long_side=200)
+    assert (picture.size, picture.pixels.shape) == ((1603, 801), (101, 201, 3))
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind"),
+    [
+        ("CMYK", "JPEG"),
+        ("CMYK", "TIFF"),
+        ("L", "JPEG"),
+        ("L", "PNG"),
+        ("P", "PNG"),
+        ("P", "GIF"),
+        ("RGBA", "PNG"),
+        ("LA", "PNG"),
+        ("1", "PNG"),
+        ("RGB", "BMP"),
+    ],
+)
+def test_every_mode_is_its_rgb_rendering(mode, kind):
+    converted = PICTURE.convert(mode)
+    assert_like(saved(converted, kind), np.asarray(converted.convert("RGB")))
+
+
+def test_a_phones_multi_picture_jpeg_gives_its_first_picture():
+    assert_like(saved(PICTURE, "MPO", save_all=True, append_images=[PICTURE.rotate(180)]))
+
+
+@pytest.mark.parametrize("hidden", [0, 99])
+def test_alpha_is_flattened_on_white_whatever_it_hides(hidden):
+    assert (decode(saved(Image.new("RGBA", (4, 4), (hidden, hidden, 0, 0)), "PNG")).pixels == 255).all()
+
+
+@pytest.mark.parametrize(
+    ("value", "dtype", "kind"),
+    [(32768, np.uint16, "PNG"), (32768, np.uint16, "TIFF"), (0.5, np.float32, "TIFF")],
+)
+def test_deep_mid_grey_stays_mid_grey(value, dtype, kind):
+    assert set(np.unique(decode(saved(np.full((8, 8), value, dtype), kind)).pixels)) <= {127, 128}
+
+
+@pytest.mark.parametrize(
+    ("data", "error"),
+    [
+        (b"", BrokenMedia),
+        (saved(quadrants(640, 480))[:3000], BrokenMedia),
+        (saved(quadrants(640, 480), "PNG")[:900], BrokenMedia),
+        (b"just text", UnsupportedMedia),
+        (saved(PICTURE, "PDF"), UnsupportedMedia),
+        (saved(PICTURE, "EPS"), UnsupportedMedia),
+        (png_declaring(60_000, 60_000), TooLarge),
+    ],
+    ids=["empty", "cut JPEG", "cut PNG", "text", "PDF", "EPS", "billions of pixels"],
+)
+@pytest.mark.parametrize("long_side", [None, 64])
+def test_what_cannot_be_looked_at_is_an_error(data, error, long_side):
+    with pytest.raises(error):
+        decode(data, long_side)
+
+
+@pytest.mark.filterwarnings("ignore")
+@given(
+    st.sampled_from(["JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF"]),
+    st.lists(st.tuples(st.integers(0, 400), st.integers(0, 255)), max_size=6),
+)
+def test_damage_gives_a_picture_or_a_client_error(kind, changes):
+    data = bytearray(saved(PICTURE, kind))
+    for place, value in changes:
+        data[place % len(data)] = value
+    try:
+        picture = decode(bytes(data))
+    except PlumelineError as error:
+        assert 400 <= error.status < 500
+    else:
+        assert picture.pixels.dtype == np.uint8 and picture.pixels.shape == (*picture.size[::-1], 3)

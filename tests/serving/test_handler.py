@@ -1,0 +1,43 @@
+"""The handler's batches, which TorchServe forms only on a GPU."""
+
+import json
+
+import pytest
+from support.media import smoke_photo
+from support.versions import make_version
+from ts.context import Context, RequestProcessor
+
+from plumeline.serving.handler import Handler
+
+
+def handled(folder, task, bodies):
+    handler = type("Chosen", (Handler,), {"task": task})()
+    context = Context("m", str(folder), {"model": {"modelVersion": "7"}}, 8, None, "0")
+    context.request_processor = [
+        RequestProcessor({"X-Plumeline-Options": '{"confidence": 0.25}'}) for _ in bodies
+    ]
+    handler.initialize(context)
+    replies = handler.handle([{"body": bytearray(body)} for body in bodies], context)
+    return [(context.get_response_status(slot)[0], json.loads(reply)) for slot, reply in enumerate(replies)]
+
+
+@pytest.fixture(scope="module")
+def version(tmp_path_factory):
+    make_version(folder := tmp_path_factory.mktemp("version"), "bepanet")
+    return folder
+
+
+def test_a_bad_request_does_not_fail_its_neighbours(version):
+    results = handled(
+        version, "masks", [smoke_photo((200, 100)), b"text", smoke_photo()[:900], smoke_photo((100, 300))]
+    )
+    assert [status for status, _ in results] == [200, 415, 400, 200]
+    assert [(r["image"]["width"], r["model"]["version"], r["threshold"]) for _, r in results[::3]] == [
+        (200, 7, 0.25),
+        (100, 7, 0.25),
+    ]
+
+
+def test_a_version_of_the_wrong_task_says_so(version):
+    [(status, reply)] = handled(version, "boxes", [smoke_photo()])
+    assert status == 409 and "predicts masks, not boxes" in reply["message"]

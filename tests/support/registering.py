@@ -1,0 +1,29 @@
+from plumeline.core.spec import RESULTS, Spec
+from plumeline.evaluation.results import Evaluation
+from plumeline.registry.runs import Run
+
+
+def register(registry, model, folder, description="A test version"):
+    with Run.started(registry, model, "test") as run:
+        return registry.register(model, folder, run.id, description)
+
+
+def copy_version(registry, model, folder, change=None, into=None, **options):
+    """Register version 1 again, after `change` has had its folder."""
+    registry.download(model, 1, folder)
+    if change:
+        change(folder)
+    return register(registry, into or model, folder, **options)
+
+
+def corrupt(folder):
+    (folder / "model.onnx").write_bytes(b"not a graph")
+
+
+def blind(folder):
+    """Stored results in which it found nothing."""
+    evaluation = Evaluation.stored_in(folder)
+    for image in evaluation.images:
+        image.score, image.confidences, image.claimed, image.correct = 0, [], [], []
+    (folder / RESULTS).write_text(evaluation.model_dump_json())
+    Spec.read(folder).seal(folder)
