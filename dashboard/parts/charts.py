@@ -10,23 +10,20 @@ from plumeline.workflows.trial import Watch
 
 _COLOURS = ["#E69F00", "#0072B2", "#009E73", "#CC79A7", "#D55E00", "#56B4E9"]
 _MOST_POINTS = 600
+_LEGEND = alt.Legend(title=None, orient="top", symbolOpacity=1, symbolType="stroke", symbolStrokeWidth=3)
 
 Series = Mapping[str, Iterable[tuple[float, float]]]
 
 
 def _colour(names: list[str]) -> alt.Color:
-    return alt.Color(
-        "name:N", scale=alt.Scale(domain=names, range=_COLOURS), legend=alt.Legend(title=None, orient="top")
-    )
+    return alt.Color("name:N", scale=alt.Scale(domain=names, range=_COLOURS), legend=_LEGEND)
 
 
 def _lines(series: Series, names: list[str], x: alt.X, y: alt.Y) -> alt.Chart:
     rows = pd.DataFrame(
         [(name, *point) for name, points in series.items() for point in points], columns=["name", "x", "y"]
     )
-    dash = alt.StrokeDash(
-        "name:N", scale=alt.Scale(domain=names), legend=alt.Legend(title=None, orient="top")
-    )
+    dash = alt.StrokeDash("name:N", scale=alt.Scale(domain=names), legend=_LEGEND)
     return alt.Chart(rows).mark_line(point=len(rows) < 4 * len(series)).encode(x, y, _colour(names), dash)
 
 
@@ -34,7 +31,7 @@ def curves(series: Series, x_title: str, y_title: str, unit_square: bool = False
     scale = alt.Scale(domain=[0, 1]) if unit_square else alt.Scale(zero=False)
     x = alt.X("x:Q", title=x_title, scale=scale, axis=alt.Axis() if unit_square else alt.Axis(tickMinStep=1))
     st.altair_chart(
-        _lines(series, list(series), x, alt.Y("y:Q", title=y_title, scale=scale)).properties(height=280)
+        _lines(series, list(series), x, alt.Y("y:Q", title=y_title, scale=scale)).properties(height=340)
     )
 
 
@@ -77,4 +74,4 @@ def timeline(watches: Mapping[str, Watch]) -> None:
             x,
             alt.Y("y:Q", title="Smoke area", axis=alt.Axis(format=".1~%", minExtent=44, tickCount=4)),
         )
-        st.altair_chart(chart.properties(height=170).configure_legend(disable=True))
+        st.altair_chart(chart.properties(height=190))

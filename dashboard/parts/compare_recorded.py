@@ -36,7 +36,7 @@ def _metrics(comparisons: Sequence[Comparison]) -> None:
 
 
 def _gallery(title: str, wrong: Record, evaluation: Evaluation, names: Sequence[str]) -> None:
-    st.subheader(f"{title}: {len(names)} images", anchor=False)
+    st.subheader(f"{title} {len(names)} image{'s' * (len(names) != 1)}", anchor=False)
     if pictures := gallery(wrong, evaluation, names):
         st.caption(
             f"As version {wrong.version.number} saw them. Labels are blue, and its predictions orange."
@@ -79,7 +79,8 @@ def _evaluations(records: Sequence[Record], datasets: list[str]) -> None:
     evaluations, comparisons = _compared(records, key, fingerprint)
     first = comparisons[0]
     st.text(
-        f"Dataset {first.dataset.name}: {first.smoke_images} images with smoke, {first.smoke_free_images} without."
+        f"Dataset {first.dataset.name}: {first.smoke_images} images with smoke, "
+        f"{first.smoke_free_images} without."
     )
     for warning in dict.fromkeys(
         warning for comparison in comparisons for warning in comparison.overlap_warnings()
@@ -112,6 +113,7 @@ def compare_recorded(model: str, numbers: Sequence[int]) -> None:
         command = f"plumeline compare {model} {numbers[0]} {numbers[-1]} --data PATH"
         notice(
             "note",
-            f"These versions were not evaluated on the same data, so their figures do not compare. Run: {command}",
+            f"These versions were not evaluated on the same data, so their figures do not compare. "
+            f"Run: {command}",
         )
     _training(records)

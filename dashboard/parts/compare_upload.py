@@ -16,7 +16,8 @@ from plumeline.workflows.trial import Clip, Photo
 
 
 def _caption(reply: Reply) -> str:
-    return f"**Version {reply.model.version}** · {'smoke' if reply.smoke else 'no smoke'} · score {reply.score:.0%}"
+    verdict = "smoke" if reply.smoke else "no smoke"
+    return f"**Version {reply.model.version}** · {verdict} · score {reply.score:.0%}"
 
 
 def _on_photo(photo: Photo, model: str, numbers: Sequence[int]) -> None:

@@ -20,7 +20,7 @@ def choose(label: str, options: dict[str, str], parameter: str) -> str:
     chosen = st.segmented_control(
         label, list(options), format_func=options.__getitem__, key=parameter, required=True
     )
-    st.query_params[parameter] = chosen
+    st.query_params[parameter] = str(chosen)
     return str(chosen)
 
 

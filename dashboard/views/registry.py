@@ -40,7 +40,7 @@ rows = [
     row
     | {
         "Run": Run(registry(), version.run_id).link(ui) if version.run_id else None,
-        "Description": version.description,
+        "Description": version.summary,
     }
     for row, version in zip(overview.version_rows(), overview.versions, strict=True)
 ]

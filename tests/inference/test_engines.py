@@ -62,7 +62,8 @@ def test_a_spec_cannot_come_from_the_future_or_reach_outside(tmp_path, old, new)
             "mlflow openvino",
         ),
         (
-            "plumeline.api.server, plumeline.workflows.up, plumeline.workflows.promote, plumeline.workflows.trial",
+            "plumeline.api.server, plumeline.workflows.up, plumeline.workflows.promote, "
+            "plumeline.workflows.trial",
             "torch",
         ),
         ("plumeline.cli.main, plumeline.workflows.predict; plumeline.Client", "torch mlflow numpy"),

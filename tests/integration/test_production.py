@@ -102,12 +102,14 @@ class Postgres:
             "--no-sync",
         )
         self.start()
-        self.run("createdb", f"--host={self.data}", f"--port={port}", name, environment["POSTGRES_DB"])
+        self.run("createdb", name, environment["POSTGRES_DB"])
 
-    def run(self, name, *arguments, check=True):
-        subprocess.run(
-            [self.bin / name, *arguments], user=self.user, cwd="/", check=check, stdout=subprocess.DEVNULL
-        )
+    def run(self, name, *arguments, check=True, **options):
+        local = os.environ | {"PGHOST": str(self.data), "PGPORT": self.port}
+        command = [self.bin / name, *arguments]
+        return subprocess.run(
+            command, user=self.user, cwd="/", env=local, check=check, stdout=subprocess.PIPE, **options
+        ).stdout
 
     def start(self):
         self.run(
@@ -161,11 +163,15 @@ class Deployment(Api):
         self.mlflow, self.url, self.dashboard = (
             f"http://127.0.0.1:{self.ports[p]}" for p in ("5000", "8080", "8501")
         )
-        database = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
-        self.postgres = Postgres(self.services["postgres"]["environment"], self.ports["5432"], database)
-        cleanup.callback(self.postgres.stop)
+        self.processes = {}
+        self.new_database()
         for name in ("postgres", "mlflow", "starters", "node", "dashboard"):
             self.bring_up(name)
+
+    def new_database(self):
+        folder = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory()))
+        self.postgres = Postgres(self.services["postgres"]["environment"], self.ports["5432"], folder)
+        self.cleanup.callback(self.postgres.stop)
 
     def local(self, text):
         text = re.sub(r"(?<=[/@])(postgres|mlflow|node)(?=:\d)", "127.0.0.1", text)
@@ -182,7 +188,7 @@ class Deployment(Api):
 
     def bring_up(self, name):
         service, home = self.services[name], self.folder / name
-        home.mkdir()
+        home.mkdir(exist_ok=True)
         if service.get("command"):
             process = Process(
                 map(self.local, service["command"]),
@@ -190,6 +196,7 @@ class Deployment(Api):
                 self.folder / f"{name}.log",
                 cwd=home,
             )
+            self.processes[name] = process
             self.cleanup.callback(process.stop)
         if "healthcheck" in service:
             probe, environment = (
@@ -261,6 +268,31 @@ def test_with_postgres_down_predictions_go_on_and_promotions_fail_clearly(deploy
     assert set(load.statuses) == {200} and set(load.versions) == {1, 2}
 
 
+def test_a_backup_restores_versions_aliases_and_history(deployment):
+    def registry():
+        return [
+            model | {"live": None}
+            for model in json.loads(deployment.plumeline("models", "--json").stdout)["models"]
+        ]
+
+    before, files = registry(), deployment.folder / "mlflow"
+    dump = deployment.postgres.run("pg_dump", "--username", "mlflow", "--format", "custom", "mlflow")
+    archive = subprocess.check_output(["tar", "-C", files, "-cf", "-", "."])
+    for name in ("node", "mlflow"):
+        deployment.processes[name].stop()
+        shutil.rmtree(deployment.folder / name)
+    deployment.postgres.stop()
+
+    deployment.new_database()
+    deployment.postgres.run("pg_restore", "--username", "mlflow", "--dbname", "mlflow", input=dump)
+    files.mkdir()
+    subprocess.run(["tar", "-C", files, "-xf", "-"], input=archive, check=True)
+    for name in ("mlflow", "node"):
+        deployment.bring_up(name)
+    assert registry() == before and before[0]["history"]
+    assert deployment.post("/predictions/dcnfyolo", smoke_photo(), **KEY).json()["smoke"]
+
+
 def test_the_projects_environments_agree_with_the_packages():
     declared = {
         line.replace("[auth]", "")
@@ -291,7 +323,7 @@ def test_the_wheel_runs_trains_and_predicts_outside_the_checkout(tmp_path, synth
         [sys.executable, "-m", "pip", "--python", python, "install", "-q", "--no-deps", "--no-index", wheel],
         check=True,
     )
-    # The dependencies are borrowed. A path named in a .pth file does not bring its own .pth files, so the checkout stays out.
+    # Borrow the dependencies. Their own .pth files are not read, so the checkout stays out.
     (next(environment.glob("lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     assert str(environment) in subprocess.check_output(
         [python, "-c", "import plumeline; print(plumeline.__file__)"], text=True

@@ -49,7 +49,8 @@ def coco(seed, split, name, segmentation=()):
 def voc(seed, split, name, ymin=16):
     box = f"<bndbox><xmin>20</xmin><ymin>{ymin}</ymin><xmax>60</xmax><ymax>48</ymax></bndbox>"
     size = "<size><width>100</width><height>80</height></size>"
-    text = f"<annotation><filename>stale.jpg</filename>{size}<object><name>smoke</name>{box}</object></annotation>"
+    text = f"<annotation><filename>stale.jpg</filename>{size}"
+    text += f"<object><name>smoke</name>{box}</object></annotation>"
     return {f"{split}/JPEGImages/{name}.jpg": seed, f"{split}/Annotations/{name}.xml": text}
 
 

@@ -150,7 +150,7 @@ class Stack(Api):
             "--dashboard-port",
             ports[2],
         ]
-        self.environment = clean_environment(PLUMELINE_HOME=home, PLUMELINE_WORKERS=1, **settings)
+        self.environment = clean_environment(**{"PLUMELINE_HOME": home, "PLUMELINE_WORKERS": 1} | settings)
 
     def start(self):
         self.process = self.spawn(*self.arguments)

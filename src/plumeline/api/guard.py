@@ -33,7 +33,7 @@ class Guard:
     def _refusal(self, scope: Scope) -> PlumelineError | None:
         headers = Headers(scope=scope)
         if not self._keys:
-            message = "Without an API key, only programs on this machine may call, at localhost. Set PLUMELINE_API_KEY."
+            message = "Without a key, only programs on this machine may call. Set PLUMELINE_API_KEY."
             return None if _is_local_program(headers) else Forbidden(message)
         scheme, _, given = headers.get("authorization", "").partition(" ")
         known = scheme.lower() == "bearer" and any(

@@ -19,7 +19,7 @@ from plumeline.core.spec import Spec
 from plumeline.workflows.launch import LAUNCHER
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """glibc hands each large tensor back to the system, and a CPU step then spends a fifth on page faults."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_max = -1, -4
@@ -69,7 +69,7 @@ def run_project(model: str) -> None:
         arguments, options = _parse(model)
         if launcher := os.environ.get(LAUNCHER):
             threading.Thread(target=_end_with, args=(psutil.Process(int(launcher)),), daemon=True).start()
-        _keep_freed_memory()
+        keep_freed_memory()
         os.environ.setdefault("OMP_NUM_THREADS", str(usable_cores()))
         from plumeline.datasets.loading import Source
         from plumeline.workflows.train import Observer, Request, train

@@ -58,8 +58,3 @@ def intersections(a: Floats, b: Floats) -> Floats:
     """(N, 4) and (M, 4) to (N, M)."""
     sides = np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])
     return sides.clip(min=0).prod(axis=2)
-
-
-def ious(a: Floats, b: Floats) -> Floats:
-    shared = intersections(a, b)
-    return shared / np.maximum(areas(a)[:, None] + areas(b) - shared, 1e-9)

@@ -45,7 +45,7 @@ class Spec(BaseModel):
     image_size: int = Field(ge=96, le=2048, multiple_of=32)
     classes: tuple[str, ...] = ("smoke",)
     precisions: dict[Precision, OperatingPoint] = Field(
-        default_factory=lambda: {"fp32": OperatingPoint(threshold=0.5)}, min_length=1
+        default={"fp32": OperatingPoint(threshold=0.5)}, min_length=1
     )
     """Those that may be served, the preferred one first. A node takes the first that it can run."""
     trained_on: DatasetRecord | None = None

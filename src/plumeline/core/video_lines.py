@@ -43,4 +43,4 @@ class ErrorLine(BaseModel):
 
 
 VideoLine = FrameLine | Summary | ErrorLine
-VIDEO_LINE = TypeAdapter[VideoLine](Annotated[VideoLine, Field(discriminator="type")])  # type: ignore[arg-type]
+VIDEO_LINE = TypeAdapter[VideoLine](Annotated[VideoLine, Field(discriminator="type")])

@@ -16,7 +16,7 @@ from plumeline.datasets import labels, similarity, splitting
 from plumeline.datasets.readers import coco, masks, sidecars, yolo
 from plumeline.datasets.readers.listing import Entry, LabelError, Listing
 from plumeline.datasets.readers.tree import Tree
-from plumeline.datasets.sample import Dataset, Problem, Sample
+from plumeline.datasets.sample import Dataset, Problem, Sample, Split
 from plumeline.media import images
 
 _SHAPE_READERS = [coco.read, yolo.read, sidecars.read_voc, sidecars.read_labelme]
@@ -84,7 +84,7 @@ def _inspect(entry: Entry, root: Path, smoke_classes: set[str]) -> Sample | Prob
     return Sample(entry.image, name, picture.size, boxes, mask, digest, similarity.look_of(picture.pixels))
 
 
-def _inspect_all(entries: Sequence[Entry], root: Path, dataset: Dataset) -> dict[str | None, list[Sample]]:
+def _inspect_all(entries: Sequence[Entry], root: Path, dataset: Dataset) -> dict[Split | None, list[Sample]]:
     by_split, smoke_classes = defaultdict(list), set(dataset.smoke_classes)
     with ThreadPoolExecutor(min(8, usable_cores())) as pool:
         found = pool.map(lambda entry: _inspect(entry, root, smoke_classes), entries)

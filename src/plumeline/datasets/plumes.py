@@ -8,11 +8,11 @@ from plumeline.core.geometry import Floats, Pixels, Size
 
 def fractal_noise(rng: np.random.Generator, size: Size, cells: int = 3, octaves: int = 5) -> Floats:
     """Cloud-like noise with a mean of about 0 and a deviation of about 1."""
-    noise = rng.standard_normal((cells, cells), np.float32)
+    noise: np.ndarray = rng.standard_normal((cells, cells), np.float32)
     for octave in range(1, octaves):
         side = cells << octave
         noise = cv2.resize(noise, (side, side), interpolation=cv2.INTER_CUBIC)
-        noise += 0.55**octave * rng.standard_normal((side, side), np.float32)
+        noise = noise + 0.55**octave * rng.standard_normal((side, side), np.float32)
     return np.asarray(cv2.resize(noise, size, interpolation=cv2.INTER_LINEAR), np.float32)
 
 

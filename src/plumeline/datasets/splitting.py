@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
 from plumeline.datasets import similarity
-from plumeline.datasets.sample import Dataset, Sample
+from plumeline.datasets.sample import Dataset, Sample, Split
 
 _SHARE = 0.2
 _SEED = 0  # not the run's seed: versions must share their validation images to be compared
@@ -39,13 +39,13 @@ def ensure_validation(dataset: Dataset) -> None:
     if not any(sample.has_smoke for sample in val):
         train, val = _hold_out(samples, [sample.digest for sample in samples])
         how = "but they look like the training images, so their scores will be too good"
-    dataset.splits.update(train=train, val=val)
+    dataset.splits.update({"train": train, "val": val})
     dataset.notes.append(
         f"There is no validation split. {len(val)} images were held out with a fixed seed, {how}."
     )
 
 
-def add_negatives(dataset: Dataset, negatives: dict[str | None, list[Sample]]) -> None:
+def add_negatives(dataset: Dataset, negatives: dict[Split | None, list[Sample]]) -> None:
     """Keep the folder's own train and val parts; split it like a dataset if it has none."""
     train, val = [*negatives["train"], *negatives[None]], negatives["val"]
     if not val and dataset.splits["val"]:

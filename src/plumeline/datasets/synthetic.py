@@ -91,7 +91,7 @@ def write_dataset(
     for number in range(count):
         split = "val" if number % 5 == 0 else "train"
         if pool := pools[split]:
-            photo = pool[rng.integers(len(pool))]
+            photo = pool[int(rng.integers(len(pool)))]
             picture = images.shrink(images.decode(photo.read_bytes(), image_size).pixels, image_size)
         else:
             picture = plumes.landscape(rng, (image_size, image_size * 3 // 4))

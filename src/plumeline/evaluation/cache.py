@@ -25,7 +25,8 @@ Tracker = Callable[[Sequence[Sample]], Iterable[Sample]]
 def cached_predictions(
     folder: Path, predictor: Predictor, samples: Sequence[Sample], track: Tracker
 ) -> list[Reply]:
-    identity = f"{predictor.spec.checksums}{predictor.spec.image_size}{predictor.engine.precision}{version('plumeline')}"
+    spec = predictor.spec
+    identity = f"{spec.checksums}{spec.image_size}{predictor.engine.precision}{version('plumeline')}"
     file, known = folder / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.json", {}
     with suppress(OSError, ValidationError):
         known = _REPLIES.validate_json(file.read_bytes())

@@ -53,7 +53,8 @@ class Comparison(BaseModel):
 
     def overlap_warnings(self) -> list[str]:
         return [
-            f"Version {version} was trained on {count} of these {self.dataset.images} images, which flatters it."
+            f"Version {version} was trained on {count} of these {self.dataset.images} images, "
+            "which flatters it."
             for version, count in self.trained_on.items()
             if count
         ]

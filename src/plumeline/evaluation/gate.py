@@ -57,7 +57,10 @@ def within_budget(latency_ms: float | None, limits: Limits) -> Check:
     if latency_ms is None:
         return Check(passed=False, sentence="Its latency was never measured. Give --data.")
     passed = latency_ms <= limits.latency_ms
-    sentence = f"It takes {latency_ms:.0f} ms an image, {'within' if passed else 'over'} the budget of {limits.latency_ms:g} ms."
+    sentence = (
+        f"It takes {latency_ms:.1f} ms an image, "
+        f"{'within' if passed else 'over'} the budget of {limits.latency_ms:g} ms."
+    )
     return Check(passed=passed, sentence=sentence)
 
 
@@ -68,7 +71,10 @@ def judge(comparison: Comparison, limits: Limits) -> Verdict:
     if left_out := comparison.dataset.images - smoky - clear:
         counts += f" ({left_out} more were left out, because a version was trained on them)"
     if min(smoky, clear) < _MIN_IMAGES:
-        sentence = f"There is too little data to tell: {counts}. The gate needs {_MIN_IMAGES} of each; give --data or --negatives."
+        sentence = (
+            f"There is too little data to tell: {counts}. "
+            f"The gate needs {_MIN_IMAGES} of each; give --data or --negatives."
+        )
         checks = [Check(passed=False, sentence=sentence)]
     else:
         guarded = (MAIN_METRIC[task_of(comparison.model)], "recall_at_5pct", "false_alarm_rate")

@@ -25,7 +25,7 @@ def boundary_f_score(found: Pixels, truth: Pixels) -> float:
     if not (a.any() and b.any()):
         return float(np.array_equal(found, truth))
     precision, recall = (
-        np.count_nonzero(x & cv2.dilate(y, disc)) / np.count_nonzero(x) for x, y in ((a, b), (b, a))
+        np.count_nonzero(x * cv2.dilate(y, disc)) / np.count_nonzero(x) for x, y in ((a, b), (b, a))
     )
     return 2 * precision * recall / max(precision + recall, 1e-9)
 

@@ -32,13 +32,13 @@ def _detect(view: View, rows: Floats, threshold: float) -> tuple[Floats, Floats,
         _, below = _candidates(view, rows[np.argpartition(-rows[:, 4], 63)[:64]])
         return boxes, scores, float(below.max(initial=0))
     sized = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
-    kept = np.asarray(cv2.dnn.NMSBoxes(sized, scores, 0.0, _NMS_IOU), int)[:MAX_BOXES]  # type: ignore[call-overload]
+    kept = list(cv2.dnn.NMSBoxes(sized.tolist(), scores.tolist(), 0.0, _NMS_IOU))[:MAX_BOXES]
     return boxes[kept], scores[kept], float(scores.max())
 
 
 def _merge(boxes: Floats, scores: Floats, view_of: np.ndarray) -> list[int]:
     """A tile sees only a piece of a plume, so across views overlap is judged by the smaller box."""
-    waiting, kept = np.argsort(-scores, kind="stable"), []
+    waiting, kept = np.argsort(-scores, kind="stable"), list[int]()
     while len(waiting) and len(kept) < MAX_BOXES:
         best, waiting = waiting[0], waiting[1:]
         shared = intersections(boxes[best][None], boxes[waiting])[0]

@@ -32,7 +32,9 @@ def _combine(views: Sequence[View], outputs: Sequence[Floats]) -> Floats:
     if not parts:
         return whole
     per_pixel = np.minimum(1, 1 / (views[1].scale * _STRIDE))
-    canvas = np.asarray(cv2.resize(whole, np.ceil(views[0].window[2:] * per_pixel).astype(int).tolist()))
+    canvas = np.asarray(
+        cv2.resize(whole, np.ceil(views[0].window[2:] * per_pixel).astype(int).tolist()), np.float32
+    )
     per_pixel = np.divide(canvas.shape[::-1], views[0].window[2:])
     for view, logits in zip(views[1:], parts, strict=True):
         left, top, right, bottom = np.round(np.multiply(view.window, np.tile(per_pixel, 2))).astype(int)
@@ -80,7 +82,7 @@ def find_regions(
     smoky = field > 0
     count, numbers = cv2.connectedComponents(smoky.astype(np.uint8))
     peaks = np.full(count, -np.inf, np.float32)
-    np.maximum.at(peaks, numbers[smoky], logits[smoky])
+    np.maximum.at(peaks, numbers[smoky].astype(np.intp), logits[smoky])
     predictions = []
     for number in np.argsort(-peaks)[: min(count - 1, MAX_REGIONS)]:
         if (confidence := _probability(float(peaks[number]))) < threshold:

@@ -57,7 +57,7 @@ class TorchEngine:
 
     @torch.no_grad()
     def run(self, inputs: Sequence[Pixels]) -> list[Floats]:
-        by_shape, outputs = defaultdict(list), {}
+        by_shape, outputs = defaultdict(list), dict[int, Floats]()
         for index, pixels in enumerate(inputs):
             by_shape[pixels.shape].append(index)
         for indices in by_shape.values():

@@ -81,7 +81,12 @@ def annotate(pixels: Pixels, reply: Reply, colour: Colour = ORANGE, mask: Pixels
         box = _scaled(found.xyxy, reply, size)
         if not found.rle:
             paint_box(drawn, box, colour)
-        paint_label(drawn, f"smoke {found.confidence:.0%}", box[0], box[1], colour)
+        if (
+            not found.rle
+            or found is reply.predictions[0]
+            or (found.coverage or 0) > (reply.coverage or 0) / 5
+        ):
+            paint_label(drawn, f"smoke {found.confidence:.0%}", box[0], box[1], colour)  # not on every wisp
     return drawn
 
 
@@ -94,7 +99,7 @@ def disagreement(pixels: Pixels, first: Reply, second: Reply) -> tuple[Pixels, f
     drawn = np.asarray(cv2.cvtColor(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB), np.uint8)
     for mask, colour in ((a & b, GREEN), (a & (1 - b), ORANGE), (b & (1 - a), BLUE)):
         drawn[mask > 0] = 0.4 * drawn[mask > 0] + 0.6 * np.array(colour)
-    return drawn, np.count_nonzero(a ^ b) / max(1, np.count_nonzero(a | b))
+    return drawn, cv2.countNonZero(a ^ b) / max(1, cv2.countNonZero(a | b))
 
 
 def contact_sheet(pictures: Sequence[Pixels], columns: int = 6, cell: Size = (320, 240)) -> Pixels:

@@ -16,7 +16,7 @@ from plumeline.core.limits import MAX_FRAME_PIXELS
 
 # Only containers that hold their own frames. Playlists and concat files name other files or URLs.
 _OPTIONS = {"format_whitelist": "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif", "protocol_whitelist": "none"}
-_NOT_VIDEO = "This is not a video that can be read. Use MP4, MOV, MKV, WebM, AVI, MPEG or GIF, and send the whole file."
+_NOT_VIDEO = "This is not a video that can be read. Send a whole MP4, MOV, MKV, WebM, AVI, MPEG or GIF."
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,8 @@ class Video:
                     yield Frame(index, round(time, 4), size, frame, reformatter)
         except (av.FFmpegError, EOFError, OSError, IndexError):
             raise BrokenMedia(
-                f"The video is damaged or cut off after {time:.1f} s, and the rest was not looked at. Send it again."
+                f"The video is damaged or cut off after {time:.1f} s, "
+                "and the rest was not looked at. Send it again."
             ) from None
         if size is None:
             raise BrokenMedia("The video has no frames. Send one that plays.")

@@ -21,7 +21,7 @@ def write_video(target: Path, frames: Iterable[tuple[float, Pixels]], fps: int) 
                 pixels, 0, pixels.shape[0] % 2, 0, pixels.shape[1] % 2, cv2.BORDER_REPLICATE
             )
             if not number:
-                stream.height, stream.width, stream.pix_fmt = *even.shape[:2], "yuv420p"
+                stream.height, stream.width, stream.pix_fmt = even.shape[0], even.shape[1], "yuv420p"
             picture = av.VideoFrame.from_ndarray(cv2.cvtColor(even, cv2.COLOR_RGB2YUV_I420), "yuv420p")  # type: ignore[arg-type]
             picture.pts, picture.time_base = round(time / _CLOCK), _CLOCK
             container.mux(stream.encode(picture))

@@ -62,7 +62,7 @@ class Connection:
 
     def find_runs(self, experiments: list[str], tag: str, value: str) -> list[mlflow.entities.Run]:
         """Newest first. `value` is made by us from a model's name and numbers, never by users."""
-        runs, token = [], None
+        runs, token = list[mlflow.entities.Run](), None
         with self.talking() as client:
             while True:
                 page = client.search_runs(experiments, f"tags.`{tag}` = '{value}'", page_token=token)

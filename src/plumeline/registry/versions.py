@@ -29,6 +29,11 @@ class Version(BaseModel):
     spec: Spec | None
     """A copy kept in a tag, for listing without downloads. Versions made elsewhere have none."""
 
+    @property
+    def summary(self) -> str:
+        """The description without the weights' terms."""
+        return self.description.removesuffix(self.spec.notice if self.spec else "").strip()
+
 
 class Registry(Connection):
     def state(self, model: str) -> ModelState:
@@ -101,7 +106,8 @@ class Registry(Connection):
                     raise OSError(28, "No space left on device", str(folder)) from None
                 self.state(model)  # raises if the whole registry is down
                 raise BrokenVersion(
-                    f"Its {name} could not be fetched: it is missing, or the version was not made by Plumeline."
+                    f"Its {name} could not be fetched: it is missing, "
+                    "or the version was not made by Plumeline."
                 ) from None
 
         try:

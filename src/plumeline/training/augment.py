@@ -33,9 +33,7 @@ class Canvas:
             return
         source = np.s_[y0 - top : y1 - top, x0 - left : x1 - left]
         self.pixels[y0:y1, x0:x1], self.mask[y0:y1, x0:x1] = other.pixels[source], other.mask[source]
-        boxes = (
-            (other.boxes + np.float32([left, top] * 2)).clip([x0, y0] * 2, [x1, y1] * 2).astype(np.float32)
-        )
+        boxes = (other.boxes + [left, top] * 2).clip([x0, y0] * 2, [x1, y1] * 2).astype(np.float32)
         sides = boxes[:, 2:] - boxes[:, :2]
         usable = (
             (sides.min(1) > 2)
@@ -45,9 +43,8 @@ class Canvas:
         self.boxes = np.concatenate([self.boxes, boxes[usable]])
 
     def mirrored(self) -> "Canvas":
-        boxes = self.boxes[:, [2, 1, 0, 3]] * np.float32([-1, 1, -1, 1]) + np.float32(
-            [self.mask.shape[1], 0] * 2
-        )
+        boxes = self.boxes.copy()
+        boxes[:, ::2] = self.mask.shape[1] - self.boxes[:, [2, 0]]
         return Canvas(np.asarray(cv2.flip(self.pixels, 1)), np.asarray(cv2.flip(self.mask, 1)), boxes)
 
 

@@ -27,7 +27,7 @@ def _weight_gradient(x: Tensor, grad: Tensor, kernel: int, stride: int, dilation
 
     def narrow(window: Tensor, padding: tuple[int, int]) -> Tensor:
         like = x.new_empty(channels, 1, kernel, 3)
-        return torch.ops.aten.convolution_backward(  # type: ignore[no-any-return]
+        return torch.ops.aten.convolution_backward(
             grad, window, like, None, [stride] * 2, padding, [1, 1], False, [0, 0], channels,
             [False, True, False],
         )[1]  # fmt: skip
@@ -63,7 +63,7 @@ class _Depthwise(torch.autograd.Function):
 class QuickDepthwise(nn.Conv2d):
     def forward(self, x: Tensor) -> Tensor:
         weight = self.weight.to(x.dtype)
-        return _Depthwise.apply(x, weight, self.stride[0], self.dilation[0])  # type: ignore[no-any-return,no-untyped-call]
+        return _Depthwise.apply(x, weight, self.stride[0], self.dilation[0])
 
 
 def use_quick_depthwise(network: nn.Module) -> None:

@@ -80,12 +80,16 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             "schedule": "step", "patience": 50,
         },
         "fast": _FAST | {
-            "epochs": 40, "image_size": 384, "output_stride": 16, "width": 32, "dice": 1, "hard_negatives": 0.1,
+            "epochs": 40, "image_size": 384, "output_stride": 16, "width": 32, "dice": 1,
+            "hard_negatives": 0.1,
         },
     },
 }  # fmt: skip
 
-_ARCHITECTURES = {"boxes": DetectorArchitecture, "masks": SegmenterArchitecture}
+_ARCHITECTURES: dict[str, type[DetectorArchitecture | SegmenterArchitecture]] = {
+    "boxes": DetectorArchitecture,
+    "masks": SegmenterArchitecture,
+}
 
 
 def configure(model: str, preset: str, options: Mapping[str, Any]) -> tuple[Architecture, Recipe]:
@@ -102,6 +106,6 @@ def configure(model: str, preset: str, options: Mapping[str, Any]) -> tuple[Arch
         values["widths"] = values["widths"].split(",")
     try:
         architecture = kind.model_validate({key: values.pop(key) for key in structural & set(values)})
-        return architecture, Recipe.model_validate(values)  # type: ignore[return-value]
+        return architecture, Recipe.model_validate(values)
     except ValidationError as error:
         raise InvalidRequest(f"A parameter is not valid. {in_one_line(error)}.") from None

@@ -146,7 +146,7 @@ def _register(
 ) -> int:
     assert spec.trained_on and spec.validated_on
     origin = f"version {parent}" if parent else spec.architecture.backbone
-    description = f"{request.preset} preset from {origin}, {spec.image_size} px, {spec.trained_on.images} training images."
+    description = f"{request.preset} preset from {origin}, on {spec.trained_on.images} training images."
     number = registry.register(request.model, folder, run.id, f"{description} {spec.notice}".strip())
     state = registry.state(request.model)
     run.mark_evaluation(state, number, spec.validated_on.fingerprint)

@@ -1,9 +1,9 @@
 """A dataset's files, listed once."""
 
-import os
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from plumeline.core.files import IMAGE_SUFFIXES, visible_files
@@ -25,6 +25,10 @@ def split_in(*names: str) -> Split | None:
     """The split that the last telling name speaks of, as in `valid` or `instances_val2017`."""
     words = re.findall("[a-z]+", " ".join(names).lower())
     return next((_SPLITS[word] for word in reversed(words) if word in _SPLITS), None)
+
+
+def _shared_start(a: Sequence[str], b: Sequence[str]) -> int:
+    return next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
 
 class Tree:
@@ -54,9 +58,9 @@ class Tree:
             own = [comparable(part) for part in image.parent.parts]
             return (
                 not {part for part in self.folders_of(image) if is_mask_folder(part)},
-                len(os.path.commonprefix([own[::-1], folders[::-1]])),
+                _shared_start(own[::-1], folders[::-1]),
                 self.split_of(image) == (split or self.split_of(near)),
-                len(os.path.commonprefix([image.parent.parts, near.parent.parts])),
+                _shared_start(image.parent.parts, near.parent.parts),
                 image.parent.name == near.parent.name,
                 comparable(image.name) == base,
             )

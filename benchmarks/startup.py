@@ -1,0 +1,43 @@
+"""Time to ready, memory at rest, and time to recover."""
+
+import time
+
+from support.servers import Stack, eventually
+
+from benchmarks.bench import SIZES, Bench
+from benchmarks.timing import over_http, pss_mb, rates, seconds_of, with_peak_mb
+
+
+def run(bench: Bench) -> None:
+    stack = Stack(bench.folder / "fresh", PLUMELINE_WORKERS="")
+    try:
+        print(f"First start: {seconds_of(stack.start):.1f} s")
+        stack.process.stop()
+        print(f"Second start: {seconds_of(stack.start):.1f} s")
+        time.sleep(3)
+        processes = stack.process.family()
+        before = sum(sum(process.cpu_times()[:2]) for process in processes)
+        time.sleep(5)
+        busy = (sum(sum(process.cpu_times()[:2]) for process in processes) - before) / 5
+        print(f"Idle: {pss_mb(processes):.0f} MB PSS, {busy:.0%} of a core")
+        calls = {model: over_http(f"{stack.url}/predictions/{model}/2") for model in ("dcnfyolo", "bepanet")}
+        for call in calls.values():
+            taken = seconds_of(lambda call=call: call(bench.photos(SIZES["1080p"])[0]))
+            print(f"First request to another version: {taken:.1f} s")
+        peak = with_peak_mb(stack.process.family(), lambda: rates(calls, bench.photos(SIZES["12 MP"])))
+        print(f"Four versions loaded, four clients at 12 MP: {peak:.0f} MB PSS")
+        for version in (2, 1):
+            stack.registry.set_alias("dcnfyolo", "champion", version)
+            taken = seconds_of(lambda version=version: eventually(lambda: stack.status()["live"] == version))
+            eventually(lambda: len(stack.status()["loaded"]) == 1)
+        print(f"From moving the alias to serving a version that was not loaded: {taken:.1f} s")
+        for name, words in (("worker", "model_service_worker"), ("JVM", "org.pytorch.serve")):
+            stack.process.kill(words)
+            taken = seconds_of(
+                lambda: eventually(
+                    lambda: stack.post("/predictions/dcnfyolo", bench.photos(SIZES["1080p"])[0]).ok
+                )
+            )
+            print(f"Serving again after kill -9 of the {name}: {taken:.1f} s", flush=True)
+    finally:
+        stack.process.stop()
