@@ -7,7 +7,7 @@ from parts.notices import friendly_errors
 
 HERE = Path(__file__).parent
 
-st.set_page_config("Plumeline", ":material/detector_smoke:", layout="wide")
+st.set_page_config("Plumeline", str(HERE / "icon.svg"), layout="wide")
 st.logo(str(HERE / "logo.svg"), size="large")
 st.html(HERE / "style.css")
 pages = [

@@ -25,6 +25,10 @@ def test_a_node_that_writes_late_does_not_change_the_order():
     assert [move.to for move in moves_from(Event(kind=k, sequence=s, to=v) for k, s, v in order)] == [2, 3]
 
 
+def test_promoting_the_same_version_after_its_alias_was_deleted_is_a_move_of_its_own():
+    assert [move.served for move in story(("promote", 2, "served"), ("promote", 2))] == [True, False]
+
+
 def test_a_failure_keeps_its_reason():
     assert [(move.served, move.failure) for move in story(("promote", 2, "failed"))] == [(False, "why")]
 

@@ -123,11 +123,36 @@ def test_an_image_without_a_label_file_is_a_counted_negative(tmp_path, form):
     assert dataset.unlabelled == 1 and sorted(boxes_in(dataset)) == [[], [BOX]]
 
 
+@pytest.mark.parametrize("form", ["YOLO boxes", "VOC boxes", "masks"])
+def test_a_preview_beside_the_folders_is_not_taken_for_a_negative(tmp_path, form):
+    write_format(tmp_path / "smoke_masks", form)
+    dataset = load(put(tmp_path, {"labels.jpg": 5}))
+    assert boxes_in(dataset) == [[BOX]] and "labels.jpg" in dataset.notes[0]
+
+
+def test_d_fires_layout_needs_only_its_class_number(tmp_path):
+    put(tmp_path, yolo(1, "train", "a", f"0 {YOLO_BOX}\n1 0.5 0.5 0.1 0.1") | yolo(2, "test", "b"))
+    with pytest.raises(InvalidDataset, match="The classes are: 0, 1"):
+        load(tmp_path)
+    dataset = load(tmp_path, smoke_class="0")
+    assert boxes_in(dataset) == boxes_in(dataset, "test") == [[BOX]]
+
+
+def test_images_with_only_other_classes_are_reported(tmp_path):
+    dataset = load(put(tmp_path, yolo(1, "train", "a") | {"classes.txt": "fire\nsmoke"}))
+    assert boxes_in(dataset) == [[]] and "1 images have only other classes" in dataset.notes[0]
+
+
 def test_a_coco_image_without_annotations_is_a_counted_negative(tmp_path):
     files = coco(1, "train", "a") | {"train/b.jpg": 2}
     files["annotations/a_train2017.json"]["images"].append({"id": 8, "file_name": "b.jpg"})
     dataset = load(put(tmp_path, files))
     assert dataset.unlabelled == 1 and boxes_in(dataset) == [[BOX], []]
+
+
+def test_a_cut_off_coco_file_is_reported(tmp_path):
+    put(write_format(tmp_path, "COCO boxes"), {"annotations/a_val2017.json": '{"images": [{"id'})
+    assert "a_val2017.json" in load(tmp_path).problems[0].where
 
 
 def test_a_dataset_with_no_labels_is_an_error(tmp_path):

@@ -39,7 +39,9 @@ def test_a_photo_gets_a_verdict_a_slider_and_downloads(stack):
         other = visitor.another(stack.dashboard)
         other.sees("made-up example")
         assert name not in other.text()
-        assert all(url.startswith((stack.dashboard, "data:", "blob:")) for url in visitor.requested)
+        assert not [
+            url for url in visitor.requested if not url.startswith((stack.dashboard, "data:", "blob:"))
+        ]
 
 
 def test_the_examples_and_a_bad_file(stack):

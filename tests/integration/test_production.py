@@ -86,7 +86,9 @@ def test_the_kubernetes_manifests_match_their_schemas(overlay):
 
 class Postgres:
     def __init__(self, environment, port, folder):
-        self.bin = Path(program("initdb", *sorted(Path("/usr/lib/postgresql").glob("*/bin")))).parent
+        self.bin = (
+            Path(program("initdb", *sorted(Path("/usr/lib/postgresql").glob("*/bin")))).resolve().parent
+        )
         self.port, self.data, self.user = port, folder / "data", "postgres" if os.geteuid() == 0 else None
         if self.user:
             shutil.chown(folder, self.user)

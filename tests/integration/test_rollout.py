@@ -1,4 +1,5 @@
 import json
+import signal
 
 import pytest
 from support.media import quadrants, smoke_photo, write_clip
@@ -8,7 +9,9 @@ from support.versions import make_version
 
 from plumeline.core.errors import BrokenVersion
 from plumeline.core.spec import Spec
+from plumeline.evaluation.gate import Limits
 from plumeline.registry.runs import Run
+from plumeline.workflows.promote import Promoter
 
 MODEL, PHOTO = "dcnfyolo", smoke_photo()
 
@@ -188,6 +191,21 @@ class TestPromotion:
                 == expected
                 == stack.client.predict(MODEL, PHOTO).model.version
             )
+
+    def test_a_rollback_before_any_node_has_looked_is_still_confirmed(self, stack):
+        promoter = Promoter(stack.registry, MODEL)
+        proposal = promoter.propose("2", Limits())
+        stack.process.popen.send_signal(signal.SIGSTOP)
+        try:
+            promoter.promote(proposal, "briefly", force=True)
+            promoter.roll_back(promoter.rollback_target())
+        finally:
+            stack.process.popen.send_signal(signal.SIGCONT)
+        promoter.wait_until_live(1)
+        assert [(move["kind"], move["to"]) for move in stack.history()[-2:]] == [
+            ("promote", 2),
+            ("rollback", 1),
+        ]
 
     def test_compare_logs_its_report_and_reuses_its_predictions(self, stack, synthetic):
         report = stack.json("compare", MODEL, "champion", 2, "--data", synthetic, "--split", "all")

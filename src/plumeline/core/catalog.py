@@ -27,6 +27,8 @@ class ModelState:
     generation: int
     """When it was created; 0 if it was not. Deleting a model starts its version numbers again."""
     aliases: dict[str, int]
+    revision: str = ""
+    """Changes with each move that Plumeline makes, even one away and back between two looks."""
 
     @property
     def champion(self) -> int | None:

@@ -40,7 +40,8 @@ def moves_from(events: Iterable[Event]) -> list[Move]:
     places: dict[tuple[int, int], int] = {}
     for event in (event for event in ordered if event.kind not in ("served", "failed")):
         place = places.get((event.sequence, event.to), len(moves) - 1)
-        if not moves or moves[place].to != event.to:
+        repeated = moves and event.kind != "observed" and event.sequence > moves[place].sequence
+        if not moves or moves[place].to != event.to or repeated:
             place = len(moves)
             moves.append(Move(**event.model_dump()))
         elif moves[place].kind == "observed" and event.kind != "observed":

@@ -69,6 +69,17 @@ def _smoke_classes(classes: list[str], asked: str | None) -> list[str]:
     return found
 
 
+def _without_strays(entries: list[Entry], dataset: Dataset) -> list[Entry]:
+    """A picture beside the dataset's folders is a preview or a contact sheet, and may well show smoke."""
+    loose = [entry for entry in entries if entry.image.parent == dataset.root]
+    if not loose or any(entry.labelled for entry in loose):
+        return entries
+    dataset.notes.append(
+        f"{len(loose)} images outside its folders are ignored, such as {loose[0].image.name}."
+    )
+    return [entry for entry in entries if entry.image.parent != dataset.root]
+
+
 def _inspect(entry: Entry, root: Path, smoke_classes: set[str]) -> Sample | Problem:
     where = entry.image
     try:
@@ -106,8 +117,11 @@ def load_dataset(source: Source, task: Task | None = None, only: str | None = No
     classes = list(dict.fromkeys([*listing.classes, *(s.label for e in listing.entries for s in e.shapes)]))
     smoke_classes = _smoke_classes(classes, source.smoke_class)
     dataset = Dataset(tree.root, listing.format, classes, smoke_classes, {}, problems=listing.problems)
-    wanted = [entry for entry in listing.entries if only and entry.split == only]
-    found = _inspect_all(wanted or listing.entries, tree.root, dataset)
+    entries = _without_strays(listing.entries, dataset)
+    if others := sum(bool(e.shapes) and not any(s.label in smoke_classes for s in e.shapes) for e in entries):
+        dataset.notes.append(f"{others} images have only other classes' labels, and count as smoke-free.")
+    wanted = [entry for entry in entries if only and entry.split == only]
+    found = _inspect_all(wanted or entries, tree.root, dataset)
     dataset.splits = {"train": [*found["train"], *found[None]], "val": found["val"], "test": found["test"]}
     if source.negatives:
         folder = Tree(source.negatives.expanduser().resolve())

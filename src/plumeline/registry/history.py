@@ -5,7 +5,7 @@ import socket
 
 from plumeline.core.catalog import CHAMPION, ModelState
 from plumeline.core.history import Event, Move, MoveKind, moves_from, next_sequence
-from plumeline.registry.versions import Registry
+from plumeline.registry.versions import REVISION_TAG, Registry
 
 _EXPERIMENT = "plumeline-history"
 
@@ -67,6 +67,8 @@ class History:
                 gate=list(gate),
             )
         )
+        with self._registry.talking() as client:
+            client.set_registered_model_tag(self._model, REVISION_TAG, str(next_sequence(moves)))
 
     def report(self, version: int, failure: str | None) -> None:
         """A node's word that the champion went live, or why it did not."""

@@ -14,6 +14,7 @@ from plumeline.core.errors import BrokenVersion, NotFound
 from plumeline.core.spec import SPEC, Spec
 from plumeline.registry.connection import Connection, unless_it_exists
 
+REVISION_TAG = "plumeline.revision"
 _SPEC_TAG = "plumeline.spec"
 _FILES = "data/version"
 """Where MLflow's model layout puts our folder."""
@@ -41,7 +42,7 @@ class Registry(Connection):
         with suppress(NotFound), self.talking() as client:
             found = client.get_registered_model(model)
             aliases = {alias: int(number) for alias, number in found.aliases.items()}
-            return ModelState(model, found.creation_timestamp, aliases)
+            return ModelState(model, found.creation_timestamp, aliases, found.tags.get(REVISION_TAG, ""))
         return ModelState(model, 0, {})
 
     def resolve(self, model: str, ref: str | int) -> int:

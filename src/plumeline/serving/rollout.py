@@ -31,7 +31,7 @@ class Rollout:
         self.failure: RolloutFailure | None = None
         self.registry_problem: str | None = None
         self._retry_at = 0.0
-        self._observed: VersionKey | None = None
+        self._observed: tuple[VersionKey, str] | None = None
         self._reported: tuple[VersionKey, str | None] | None = None
         self._reading: asyncio.Task[ModelState] | None = None
 
@@ -87,9 +87,9 @@ class Rollout:
     async def _record(self, wanted: VersionKey, outcome_known: bool) -> None:
         history = History(self._registry, self.state)
         with suppress(PlumelineError):  # tried again at the next poll
-            if self._observed != wanted:
+            if self._observed != (seen := (wanted, self.state.revision)):
                 await asyncio.to_thread(history.observe)
-                self._observed, self._reported = wanted, None
+                self._observed, self._reported = seen, None
             outcome = wanted, self.failure.reason if self.failure else None
             if outcome_known and self._reported != outcome:
                 await asyncio.to_thread(history.report, wanted.version, outcome[1])

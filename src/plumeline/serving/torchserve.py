@@ -19,6 +19,7 @@ RESTARTING = "The model server is restarting. Try again in a few seconds."
 _START_SECONDS = 60
 _LOAD_SECONDS = 120
 _ATTEMPTS = 2
+_WORKER_DIED = (500, 507)  # it takes a worker that was killed for one that ran out of memory
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,7 @@ class TorchServe:
                 if response.status != 200:
                     raise from_body(json.loads(response.body))
                 return Answer(response.body, Outcome.model_validate_json(outcome))
-            if response.status != 500:
+            if response.status not in _WORKER_DIED:
                 raise Unavailable(RESTARTING)
         raise PlumelineError(
             "The worker died twice on this input, so it was not looked at. Try a smaller image."

@@ -66,10 +66,11 @@ def _read_file(file: Path, content: dict[str, Any], tree: Tree, listing: Listing
 
 def read(tree: Tree, chosen: Path | None) -> Listing | None:
     listing, recognised = Listing("COCO"), False
-    for file in [chosen] if chosen else tree.ending(".json"):
+    for file in (files := [chosen] if chosen else tree.ending(".json")):
         with listing.reading(file):
-            text = file.read_text("utf-8-sig")
-            if '"images"' in text and '"categories"' in text:
+            content = json.loads(file.read_bytes())
+            if isinstance(content, dict) and {"images", "categories"} <= set(content):
                 recognised = True
-                _read_file(file, json.loads(text), tree, listing)
-    return listing if recognised or (chosen and listing.problems) else None
+                _read_file(file, content, tree, listing)
+    only_broken = len(listing.problems) == len(files) > 0 and not tree.ending(".txt", ".xml")
+    return listing if recognised or only_broken else None

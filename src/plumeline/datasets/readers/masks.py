@@ -4,12 +4,12 @@ import re
 from pathlib import Path
 
 from plumeline.datasets.readers.listing import Entry, Listing
-from plumeline.datasets.readers.tree import Tree, comparable, is_mask_folder
+from plumeline.datasets.readers.tree import Tree, comparable
 from plumeline.datasets.sample import Problem
 
 
 def read(tree: Tree, chosen: Path | None) -> Listing | None:
-    masks = {image for image in tree.images if any(map(is_mask_folder, tree.folders_of(image)))}
+    masks = set(filter(tree.is_mask, tree.images))
     listing, paired = Listing("masks", classes=["smoke"]), {}
     for mask in sorted(masks):
         stems = (mask.stem, re.sub(r"[ _-](mask|gt|seg|label)$", "", comparable(mask.stem)))

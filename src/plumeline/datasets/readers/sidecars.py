@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from plumeline.datasets.readers.listing import Entry, LabelError, Listing, Shape, declared_extent, points
-from plumeline.datasets.readers.tree import Tree, comparable, is_mask_folder, split_in
+from plumeline.datasets.readers.tree import Tree, comparable, split_in
 
 # A file's shapes, the image name that it gives and its declared size; None if it is some other file.
 Parsed = tuple[list[Shape], str, tuple[float, float] | None] | None
@@ -30,7 +30,7 @@ def _voc(file: Path) -> Parsed:
 
 
 def _labelme(file: Path) -> Parsed:
-    content = json.loads(file.read_text("utf-8-sig"))
+    content = json.loads(file.read_bytes())
     if not isinstance(content, dict) or "shapes" not in content:
         return None
     shapes = []
@@ -44,7 +44,7 @@ def _labelme(file: Path) -> Parsed:
             ring = np.linalg.norm(vertices[1] - vertices[0]) * np.stack([np.cos(angles), np.sin(angles)], 1)
             shapes.append(Shape(label, where, polygons=[vertices[0] + ring]))
         else:  # a point or a line has no area, which is a problem only if it is labelled as smoke
-            shapes.append(Shape(label, where, polygons=[vertices] if kind == "polygon" else []))
+            shapes.append(Shape(label, f"{where} ({kind})", polygons=[vertices] if kind == "polygon" else []))
     return (
         shapes,
         content.get("imagePath") or "",
@@ -67,7 +67,7 @@ def _read(name: str, files: list[Path], parse: Callable[[Path], Parsed], tree: T
             listing.entries.append(Entry(image, tree.split_of(image), shapes, extent))
     if not listing.entries and not (listing.problems and claimed - {None}):
         return None
-    rest = [i for i in tree.images if i not in claimed and not any(map(is_mask_folder, tree.folders_of(i)))]
+    rest = [i for i in tree.images if i not in claimed and not tree.is_mask(i)]
     listing.entries += [Entry(image, tree.split_of(image), labelled=False) for image in rest]
     return listing
 

@@ -14,6 +14,11 @@ _SPLITS: dict[str, Split] = {
     "val": "val", "valid": "val", "validation": "val",
     "test": "test", "testing": "test",
 }  # fmt: skip
+_IMAGE_WORDS = {"image", "images", "img", "imgs", "jpegimages"}
+_MASK_WORDS = {
+    "mask", "masks", "gt", "gts", "truth", "groundtruth", "label", "labels", "annotation", "annotations",
+    "segmentation", "segmentationclass", "segmentationobject",
+}  # fmt: skip
 
 
 def comparable(name: str) -> str:
@@ -49,6 +54,14 @@ class Tree:
     def split_of(self, file: Path) -> Split | None:
         return split_in(*self.folders_of(file))
 
+    def is_mask(self, image: Path) -> bool:
+        """By the innermost folder whose name speaks of images or of masks."""
+        for name in reversed(self.folders_of(image)):
+            words = set(re.findall("[a-z]+", name.lower()))
+            if words & (_MASK_WORDS | _IMAGE_WORDS):
+                return bool(words & _MASK_WORDS) and not {"images", "and"} <= words
+        return False
+
     def find_image(self, name: str, near: Path, split: Split | None = None) -> Path | None:
         """The image that the label file `near` calls `name`, which may be a path from another machine."""
         *folders, base = comparable(name).replace("\\", "/").split("/")
@@ -57,7 +70,7 @@ class Tree:
         def likeness(image: Path) -> tuple[int, ...]:
             own = [comparable(part) for part in image.parent.parts]
             return (
-                not {part for part in self.folders_of(image) if is_mask_folder(part)},
+                not self.is_mask(image),
                 _shared_start(own[::-1], folders[::-1]),
                 self.split_of(image) == (split or self.split_of(near)),
                 _shared_start(image.parent.parts, near.parent.parts),
@@ -66,10 +79,3 @@ class Tree:
             )
 
         return found[0] if len(found) == 1 else max(found, key=likeness, default=None)
-
-
-def is_mask_folder(name: str) -> bool:
-    pattern = (
-        r"(.*[ _-])?(masks?|gts?|ground[ _-]?truths?|labels?|annotations?|segmentation(class)?)([ _-].*)?"
-    )
-    return re.fullmatch(pattern, name.lower()) is not None
