@@ -46,6 +46,7 @@ services:
       - --port=5000
       - --workers=1
       - --allowed-hosts=mlflow:*,localhost:*,127.0.0.1:*,${MLFLOW_PUBLIC_HOST:-localhost}
+      - --cors-allowed-origins=${PLUMELINE_MLFLOW_UI:-http://localhost:5000},http://127.0.0.1:5000
       - --backend-store-uri=postgresql+psycopg2://mlflow@postgres:5432/mlflow
       - --artifacts-destination=${MLFLOW_ARTIFACTS:-/data/artifacts}
       - --uvicorn-opts=--no-access-log

@@ -6,7 +6,7 @@ import streamlit as st
 
 from parts import charts
 from parts.notices import notice
-from parts.registry_access import registry
+from parts.registry_access import choose, registry
 from plumeline.core.metric_names import TITLES
 from plumeline.evaluation.comparison import Comparison, compare
 from plumeline.evaluation.results import Evaluation
@@ -68,18 +68,13 @@ def _training(records: Sequence[Record]) -> None:
 
 
 def _evaluations(records: Sequence[Record], datasets: list[str]) -> None:
-    asked = st.query_params.get("dataset", "")
-    fingerprint = datasets[0]
-    if len(datasets) > 1:
-        fingerprint = st.selectbox(
-            "Dataset fingerprint", datasets, datasets.index(asked) if asked in datasets else 0, width=320
-        )
-        st.query_params["dataset"] = fingerprint
+    recent = {fingerprint: fingerprint[:6] for fingerprint in datasets[:8]}
+    fingerprint = choose("Dataset", recent, "dataset") if len(recent) > 1 else datasets[0]
     key = tuple((record.model, record.version.number, record.version.created) for record in records)
     evaluations, comparisons = _compared(records, key, fingerprint)
     first = comparisons[0]
     st.text(
-        f"Dataset {first.dataset.name}: {first.smoke_images} images with smoke, "
+        f"Dataset {first.dataset.name} ({fingerprint[:6]}): {first.smoke_images} images with smoke, "
         f"{first.smoke_free_images} without."
     )
     for warning in dict.fromkeys(

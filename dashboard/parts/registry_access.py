@@ -14,7 +14,7 @@ def registry() -> Registry:
 
 def choose(label: str, options: dict[str, str], parameter: str) -> str:
     """One of the keys. The choice is kept in the URL, so that the page can be shared."""
-    if parameter not in st.session_state:
+    if st.session_state.get(parameter) not in options:
         asked = st.query_params.get(parameter, "")
         st.session_state[parameter] = asked if asked in options else next(iter(options))
     chosen = st.segmented_control(

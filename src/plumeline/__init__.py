@@ -18,6 +18,13 @@ for _name, _value in {
 }.items():
     os.environ.setdefault(_name, _value)
 
+# A company's proxy cannot reach this machine's own servers, and must not be sent the photos meant for them.
+_direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
+if _direct != "*":
+    os.environ["no_proxy"] = ",".join(
+        dict.fromkeys(filter(None, [*_direct.split(","), "127.0.0.1", "localhost", "::1"]))
+    )
+
 
 def __getattr__(name: str) -> Any:
     if name == "Client":

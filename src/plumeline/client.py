@@ -70,7 +70,9 @@ class Client:
                 if last or not isinstance(error, requests.ConnectionError):
                     raise self._unreachable() from error
             else:
-                if response.ok:
+                if response.ok and (
+                    "x-model-name" in response.headers or response.content.startswith(b'{"ready"')
+                ):
                     return response
                 if last or response.status_code not in (429, 502, 503):
                     raise self._error_in(response)

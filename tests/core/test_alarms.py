@@ -24,6 +24,7 @@ def steady(confidences, box=HERE):
         ([0.9], []),
         ([0.9, 0.9, 0, 0, 0.9, 0.9, 0, 0, 0.9], []),
         ([0.4] * 9, []),
+        ([0.6, 0.3, 0.3] * 5, []),
         ([0.9, 0.3, 0.3, 0.3, 0.3], []),
         ([0, 0.6, 0.7, 0.8, 0.6], [(0.5, 1.5, 2.0)]),
         ([0.9, 0, 0.9, 0.9], [(0, 1.5, 1.5)]),
@@ -59,6 +60,11 @@ def test_an_ignored_zone_silences_only_itself():
     frames = [a + b for a, b in zip(steady([0.9] * 4), steady([0.8] * 4, THERE), strict=True)]
     assert len(alarms_for(frames)) == 2
     assert [alarm.region for alarm in alarms_for(frames, ignore=[(0, 0, 60, 60)])] == [THERE]
+
+
+@pytest.mark.parametrize(("second", "alarms"), [((0, 0, 25, 200), 1), ((70, 0, 200, 100), 0)])
+def test_zones_count_by_their_union(second, alarms):
+    assert len(alarms_for(steady([0.9] * 4, (0, 0, 100, 100)), ignore=[(0, 0, 30, 100), second])) == alarms
 
 
 def test_a_plume_that_outgrows_its_zone_counts():

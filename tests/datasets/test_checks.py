@@ -14,11 +14,12 @@ from plumeline.cli.main import app
 from plumeline.datasets import similarity
 from plumeline.datasets.checks import check
 from plumeline.datasets.loading import Source, load_dataset
-from plumeline.datasets.splitting import ensure_validation
+from plumeline.datasets.splitting import split_for_training
+from plumeline.workflows import evaluate
 
 
 def split(root, **options):
-    ensure_validation(dataset := load_dataset(Source(root, **options)))
+    split_for_training(dataset := load_dataset(Source(root, **options)))
     return dataset
 
 
@@ -62,6 +63,23 @@ def test_negatives_join_both_splits(tmp_path, layout, expected):
     dataset = split(write_format(tmp_path / "set", "masks"), negatives=tmp_path / "clear")
     assert (len(dataset.splits["train"]), len(dataset.splits["val"])) == expected
     assert check(dataset, "masks").fatal is None
+
+
+def test_negatives_with_splits_do_not_stand_in_for_a_missing_validation_split(tmp_path):
+    negatives = put(tmp_path / "clear", {"train/a.jpg": 50, "val/b.jpg": 51})
+    assert check(split(put(tmp_path / "set", scenes(5)), negatives=negatives)).splits["val"].with_smoke == 1
+
+
+@pytest.mark.parametrize("asked", ["test", "auto"])
+def test_negatives_are_scored_with_a_test_split(tmp_path, asked):
+    source = Source(
+        put(tmp_path / "set", yolo(1, "train", "a") | yolo(2, "test", "b")),
+        put(tmp_path / "clear", {"c.jpg": 3}),
+    )
+    assert [sample.path.stem for sample in evaluate.TestSet.read("dcnfyolo", source, asked).samples] == [
+        "b",
+        "c",
+    ]
 
 
 def test_leaks_and_broken_files_are_reported_without_failing(tmp_path):

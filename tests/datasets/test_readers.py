@@ -179,6 +179,8 @@ MASK_FILES = {
     "0 and 1": saved(MASK, "PNG"),
     "one bit": saved(MASK > 0, "PNG"),
     "16 bits": saved(MASK.astype(np.uint16) * 65535, "PNG"),
+    "with a border to ignore": saved(np.pad(MASK[2:-2, 2:-2], 2, constant_values=255), "PNG"),
+    "black palette": saved(palette([0] * 6), "PNG"),
     "palette": saved(palette([0, 0, 0, 128, 0, 0]), "PNG"),
     "coloured palette": saved(palette([68, 1, 84, 253, 231, 37]), "PNG"),
     "RGB": saved(MASK[..., None] * np.uint8([0, 0, 200]), "PNG"),
@@ -193,6 +195,75 @@ def test_every_kind_of_mask_file_is_the_same_mask(tmp_path, kind):
     assert np.array_equal(rle.to_mask(sample.mask), MASK)
 
 
+@pytest.mark.parametrize(
+    ("colours", "smoke"),
+    [([[0] * 3, [1] * 3, [2] * 3], "1"), ([[0, 0, 0], [128, 0, 0], [0, 128, 0]], "#800000")],
+)
+def test_masks_of_several_classes_need_the_smoke_class_named(tmp_path, colours, smoke):
+    smoky, fiery = (saved(np.uint8(colours)[MASK * number], "PNG") for number in (1, 2))
+    put(tmp_path, masks(1, "train", "a", smoky) | masks(2, "train", "b", fiery))
+    with pytest.raises(InvalidDataset, match=f"{smoke}.*--smoke-class"):
+        load(tmp_path)
+    assert boxes_in(load(tmp_path, smoke_class=smoke)) == [[BOX], []]
+
+
+MASK_FILE, VOC_FILE = saved(MASK * 255, "PNG"), voc(1, "x", "a")["x/Annotations/a.xml"]
+EXPORTS = {
+    "masks beside YOLO labels": yolo(1, "train", "a") | masks(1, "train", "a"),
+    "Roboflow's masks": {"train/a.jpg": 1, "train/a_mask.png": MASK_FILE},
+    "labelme2voc": {
+        "JPEGImages/a.jpg": 1,
+        "SegmentationClass/a.png": MASK_FILE,
+        "SegmentationClassVisualization/a.jpg": 2,
+    },
+    "VOC converted in place": {
+        "JPEGImages/a.jpg": 1,
+        "labels/a.txt": f"0 {YOLO_BOX}",
+        "data.yaml": "names: [smoke]",
+    },
+    "VOC with an unused yaml": {
+        "JPEGImages/a.jpg": 1,
+        "Annotations/a.xml": VOC_FILE,
+        "data.yaml": "names: [smoke]",
+    },
+    "an empty test entry": yolo(1, "train", "a")
+    | {"data.yaml": "train: train/images\ntest: ''\nnames: [smoke]"},
+    "a stale test entry": {
+        "images/train/a.jpg": 1,
+        "labels/train/a.txt": f"0 {YOLO_BOX}",
+        "data.yaml": "train: images/train\ntest: test/images",
+    },
+    "COCO with a file of everything": {"a.jpg": 1}
+    | dict.fromkeys(["all.json", "train.json"], coco(1, "x", "a")["annotations/a_x2017.json"]),
+}
+
+
+@pytest.mark.parametrize("export", EXPORTS)
+@pytest.mark.parametrize("task", ["boxes", None])
+def test_exports_with_extras_hold_their_one_image_once(tmp_path, export, task):
+    dataset = load_dataset(Source(put(tmp_path, EXPORTS[export])), task)
+    assert boxes_in(dataset) == [[BOX]] and len(dataset.samples) == 1
+
+
+@pytest.mark.parametrize("writer", [yolo, masks])
+def test_lists_of_names_give_the_splits(tmp_path, writer):
+    lists = {"ImageSets/val.txt": "data/obj/b.jpg\n", "test.txt": "c\n"}
+    dataset = load(
+        put(tmp_path, writer(1, "all", "a") | writer(2, "all", "b") | writer(3, "all", "c") | lists)
+    )
+    assert [[sample.path.stem for sample in part] for part in dataset.splits.values()] == [
+        ["a"],
+        ["b"],
+        ["c"],
+    ]
+
+
+def test_an_image_with_boxes_but_no_mask_is_not_smoke_free_for_the_segmenter(tmp_path):
+    put(tmp_path, voc(1, "train", "a") | voc(2, "train", "b") | {"train/SegmentationClass/a.png": MASK_FILE})
+    assert boxes_in(load_dataset(Source(tmp_path), "masks")) == [[BOX]]
+    assert boxes_in(load(tmp_path)) == [[BOX], [BOX]]
+
+
 def test_noise_on_an_empty_jpeg_mask_is_not_smoke(tmp_path):
     assert boxes_in(load(put(tmp_path, masks(1, "train", "a", saved(NOISE), "jpg")))) == [[]]
 
@@ -200,7 +271,6 @@ def test_noise_on_an_empty_jpeg_mask_is_not_smoke(tmp_path):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        (masks(1, "train", "a", saved(MASK + (NOISE > 9), "PNG")), "holds the classes [1, 2]"),
         (masks(1, "train", "a", saved(MASK.T.copy(), "PNG")), "rotated or cropped"),
         (voc(1, "train", "a") | {"train/JPEGImages/a.jpg": saved(picture(1))[:900]}, "cut short"),
         (voc(1, "train", "a") | {"train/Annotations/a.xml": "<annotation><object>"}, "line 1"),

@@ -29,7 +29,7 @@ class SeesWhite:
         for row, (x, y, w, h, _) in zip(
             rows, cv2.connectedComponentsWithStats((grey > 184).astype(np.uint8))[2][1:], strict=False
         ):
-            row[:] = x + w / 2, y + h / 2, w, h, 0.9 * (min(w, h) >= 6)
+            row[:] = x + w / 2, y + h / 2, w, h, (0.9 - w * h / 1e6) * (min(w, h) >= 6)
         return rows
 
     def logits(self, grey):

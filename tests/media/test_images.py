@@ -1,3 +1,5 @@
+import struct
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -22,6 +24,12 @@ def assert_like(data, expected=UPRIGHT):
 @pytest.mark.parametrize("orientation", range(2, 9))
 def test_exif_orientation_gives_the_upright_picture(orientation, kind):
     assert_like(with_orientation(UPRIGHT, orientation, kind))
+
+
+def test_an_odd_exif_tag_does_not_stop_a_photo_being_turned():
+    entries = struct.pack("<HHIHH", 0x0112, 3, 1, 6, 0) + struct.pack("<HHI4s", 0x011A, 2, 3, b"72")
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + entries + bytes(4)
+    assert_like(saved(PICTURE.transpose(Image.Transpose.ROTATE_90), exif=exif))
 
 
 def test_a_jpeg_decoded_small_keeps_its_upright_size():

@@ -44,6 +44,34 @@ def test_a_rotation_tag_gives_upright_frames(tmp_path, turns):
     assert size == (96, 64) and np.abs(pixels.astype(int) - quadrants()).mean() < 8
 
 
+def test_a_mirror_tag_gives_frames_as_they_are_shown(tmp_path):
+    [(_, _, pixels)] = read(
+        write_clip(tmp_path / "a.mp4", [quadrants()[:, ::-1]], mirrored=True).read_bytes()
+    )
+    assert np.abs(pixels.astype(int) - quadrants()).mean() < 8
+
+
+def test_a_lost_packet_is_reported_after_the_whole_clip_was_read(tmp_path):
+    data, times = write_clip(tmp_path / "a.ts", noise_frames(60)).read_bytes(), []
+    lost = len(data) // 188 // 3 * 188
+    with (
+        Video(io.BytesIO(data[:lost] + data[lost + 188 :])) as video,
+        pytest.raises(BrokenMedia, match="read to its end"),
+    ):
+        times.extend(frame.time for frame in video.frames(2))
+    assert times[-1] == pytest.approx(5.5)
+
+
+def test_a_timecode_track_does_not_hide_a_cut_between_frames(tmp_path):
+    clip = write_clip(tmp_path / "a.mov", noise_frames(60), options=FASTSTART, timecode="00:00:00:00")
+    with av.open(clip) as container:
+        assert container.streams.data
+        cut = [packet.pos for packet in container.demux(video=0)][40]
+    assert len(read(clip.read_bytes())) == 12
+    with pytest.raises(BrokenMedia, match="cut off"):
+        read(clip.read_bytes()[:cut])
+
+
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
 @pytest.mark.parametrize(("fps", "expected"), [(30, [0, 0.1, 2]), (2, [0, 2])])
 def test_times_come_from_the_timestamps(tmp_path, name, fps, expected):

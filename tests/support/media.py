@@ -59,7 +59,16 @@ def png_declaring(width, height):
 
 
 def write_clip(
-    path, frames, fps=10, codec="libx264", pix_fmt="yuv420p", times=None, rotation=0, options=None
+    path,
+    frames,
+    fps=10,
+    codec="libx264",
+    pix_fmt="yuv420p",
+    times=None,
+    rotation=0,
+    options=None,
+    mirrored=False,
+    timecode=None,
 ):
     with av.open(str(path), "w", options=options or {}) as container:
         clock = Fraction(1, 1000) if times else Fraction(1, fps)
@@ -68,8 +77,10 @@ def write_clip(
         )
         stream = container.add_stream(codec, fps, settings, time_base=clock)
         stream.height, stream.width, stream.pix_fmt = *frames[0].shape[:2], pix_fmt
-        if rotation:
-            stream.set_display_rotation(rotation)
+        if rotation or mirrored:
+            stream.set_display_rotation(rotation, hflip=mirrored)
+        if timecode:
+            stream.metadata["timecode"] = timecode
         for number, pixels in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")
             frame.pts, frame.time_base = round(times[number] * 1000) if times else number, clock

@@ -16,6 +16,8 @@ _BUCKETS = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 15, 60, 300)
 class Labels:
     model: str
     version: str = "none"
+    status: int = 200
+    """A stream that ends in an error line sets that error's."""
 
 
 class Metrics:
@@ -42,8 +44,9 @@ class Metrics:
         except Exception as error:
             self._requests.labels(model, labels.version, route, as_ours(error).status).inc()
             raise
-        self._requests.labels(model, labels.version, route, 200).inc()
-        self._seconds.labels(model, labels.version, route).observe(time.perf_counter() - started)
+        self._requests.labels(model, labels.version, route, labels.status).inc()
+        if labels.status == 200:
+            self._seconds.labels(model, labels.version, route).observe(time.perf_counter() - started)
 
     def looked(self, labels: Labels, smoke: bool) -> None:
         self._images.labels(labels.model, labels.version).inc()

@@ -1,7 +1,6 @@
 """Running a serving node until it is told to stop."""
 
 import asyncio
-import signal
 import socket
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ import uvicorn
 import uvloop
 
 from plumeline.api.app import create_app
+from plumeline.core.processes import on_stop_signal
 from plumeline.core.settings import Settings
 from plumeline.serving.node import Node
 
@@ -20,8 +20,7 @@ class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         """Uvicorn would raise the signal again as it ends, before TorchServe has been stopped."""
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, self.handle_exit)
+        on_stop_signal(self.handle_exit)
         yield
 
 

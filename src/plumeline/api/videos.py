@@ -16,7 +16,7 @@ from plumeline.api.queries import VideoQuery
 from plumeline.api.service import FILE_BODIES, Service, add_model_routes, service_of
 from plumeline.api.uploads import read_video
 from plumeline.core.alarms import SUSTAIN, AlarmTracker
-from plumeline.core.errors import PlumelineError
+from plumeline.core.errors import PlumelineError, from_body
 from plumeline.core.prediction import ModelId, Reply, parse_zone
 from plumeline.core.video_lines import ErrorLine, FrameLine, Summary, VideoLine
 from plumeline.inference.views import detail_needed
@@ -121,6 +121,8 @@ async def _as_text(
     while line:
         if isinstance(line, FrameLine):
             service.metrics.looked(labels, line.smoke)
+        elif isinstance(line, ErrorLine):
+            labels.status = from_body({"code": line.code, "message": line.message}).status
         yield line.model_dump_json(exclude_none=True) + "\n"
         line = await anext(rest, None)
 

@@ -16,23 +16,26 @@ def check(
     path: Annotated[Path, Argument(help=DATA_HELP)],
     negatives: Negatives = None,
     smoke_class: SmokeClass = None,
+    model: Annotated[str | None, Option(help="Read and check it as this model's training would.")] = None,
     sheet: Annotated[
         Path | None, Option(help="Write a .jpg or .png contact sheet with the labels drawn.")
     ] = None,
     as_json: Json = False,
 ) -> None:
     """Report counts, object sizes, broken files and leakage. Fails only if training could not go on."""
+    from plumeline.core.catalog import task_of
     from plumeline.core.errors import InvalidRequest
     from plumeline.datasets import checks, preview
     from plumeline.datasets.loading import Source, load_dataset
-    from plumeline.datasets.splitting import ensure_validation
+    from plumeline.datasets.splitting import split_for_training
     from plumeline.media import images
 
     if sheet and sheet.suffix.lower() not in (".jpg", ".jpeg", ".png"):
         raise InvalidRequest("Give --sheet a name that ends in .jpg or .png.")
-    dataset = load_dataset(Source(path, negatives, smoke_class))
-    ensure_validation(dataset)
-    report = checks.check(dataset)
+    task = task_of(model) if model else None
+    dataset = load_dataset(Source(path, negatives, smoke_class), task)
+    split_for_training(dataset)
+    report = checks.check(dataset, task)
     if sheet:
         if sheet.resolve() in {sample.path for sample in dataset.samples}:
             raise InvalidRequest(f"{sheet} is one of the dataset's images. Give --sheet another name.")

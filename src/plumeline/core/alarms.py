@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plumeline.core.geometry import areas, intersections
+from plumeline.core.geometry import Floats, areas, intersections
 from plumeline.core.prediction import Box, Prediction
 from plumeline.core.video_lines import Alarm
 
 SUSTAIN = 0.5
-"""Hysteresis: a region starts at the threshold, and is followed down to this share of it."""
+"""Hysteresis: an alarm needs the threshold to start, and is then followed down to this share of it."""
 _CONFIRM_SIGHTINGS = 3
 _CONFIRM_SECONDS = 1.0
 _CANDIDATE_MISSES = 1
@@ -57,6 +57,18 @@ def _linked(a: Box, b: Box) -> bool:
     return bool(intersections(pair[:1], pair[1:])[0, 0] >= _LINK_OVERLAP * max(areas(pair).min(), 1e-6))
 
 
+def _covered(box: Box, zones: Floats) -> float:
+    """The share of the box that lies in any zone. Their edges cut it into cells, each in or out."""
+    if not len(zones):
+        return 0
+    corners = np.vstack([zones.reshape(-1, 2).clip(box[:2], box[2:]), box[:2], box[2:]])
+    xs, ys = np.unique(corners[:, 0]), np.unique(corners[:, 1])
+    x, y = (xs[:-1, None] + xs[1:, None]) / 2, (ys[:-1, None] + ys[1:, None]) / 2
+    inside = ((zones[:, 0] < x) & (x < zones[:, 2])) @ ((zones[:, 1] < y) & (y < zones[:, 3])).T
+    cells = np.outer(np.diff(xs), np.diff(ys))
+    return float(cells[inside].sum() / max(cells.sum(), 1e-9))
+
+
 class AlarmTracker:
     def __init__(self, threshold: float, ignore: Sequence[Box] = ()) -> None:
         self._threshold, self._zones = threshold, np.array(ignore, np.float32).reshape(-1, 4)
@@ -64,9 +76,10 @@ class AlarmTracker:
         self._ended: list[Alarm] = []
 
     def _counts(self, found: Prediction) -> bool:
-        inside = intersections(np.array([found.xyxy], np.float32), self._zones).sum()
-        ignored = inside > 0 and inside >= _IGNORED_SHARE * found.width * found.height
-        return found.confidence >= SUSTAIN * self._threshold and not ignored
+        return (
+            found.confidence >= SUSTAIN * self._threshold
+            and _covered(found.xyxy, self._zones) < _IGNORED_SHARE
+        )
 
     def _see(self, track: _Track, time: float, found: list[Prediction]) -> None:
         confidence = max(prediction.confidence for prediction in found)
@@ -74,9 +87,9 @@ class AlarmTracker:
         track.region, track.peak = _around([track.region, track.latest]), max(track.peak, confidence)
         track.area = sum(prediction.coverage or 0 for prediction in found)
         track.end, track.misses = time, 0
-        track.sightings += confidence >= self._threshold
+        track.sightings += 1
         persisted = track.sightings >= _CONFIRM_SIGHTINGS and time - track.onset >= _CONFIRM_SECONDS - 1e-6
-        if track.confirmed is None and persisted and confidence >= self._threshold:
+        if track.confirmed is None and persisted:
             track.confirmed = time
 
     def _lives_on(self, track: _Track, time: float) -> bool:
@@ -103,9 +116,10 @@ class AlarmTracker:
                 claimed.append([found])
         alive = []
         for track, seen in zip(self._tracks, claimed, strict=True):
-            if seen:
+            sighted = seen and (track.confirmed is not None or seen[0].confidence >= self._threshold)
+            if sighted:
                 self._see(track, time, seen)
-            if seen or self._lives_on(track, time):
+            if sighted or self._lives_on(track, time):
                 alive.append(track)
         self._tracks = alive
         return any(track.confirmed is not None for track in alive)

@@ -55,6 +55,10 @@ class TrainingFailed(PlumelineError):
     code = "training_failed"
 
 
+class Diverged(TrainingFailed):
+    pass
+
+
 class Unavailable(PlumelineError):
     status, code = 503, "unavailable"
 

@@ -2,20 +2,29 @@
 
 import logging
 import secrets
+import signal
 import socket
 import subprocess
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
+from types import FrameType
 from typing import IO
 
 import psutil
 from filelock import FileLock, Timeout
 
 from plumeline.core.errors import InvalidRequest
+
+
+def on_stop_signal(handler: Callable[[int, FrameType | None], object]) -> None:
+    """Ctrl-C, SIGTERM and a closed terminal, unless nohup has said to outlive that."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, handler)
 
 
 def listen(host: str, port: int, option: str) -> socket.socket:

@@ -1,6 +1,7 @@
 """Settings, from `PLUMELINE_*` environment variables."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -47,8 +48,9 @@ class Settings(BaseSettings):
         self.home = self.home.expanduser().resolve()
         for model in self.models:
             task_of(model)
-        noted = self.home / ADDRESSES
-        local = json.loads(noted.read_bytes()) if noted.exists() else {}
+        local = {}
+        with suppress(OSError, ValueError):  # `up` has not run, or ran on a full disk
+            local = json.loads((self.home / ADDRESSES).read_bytes())
         self.url = (self.url or local.get("api", "http://127.0.0.1:8080")).rstrip("/")
         self.tracking_uri = self.tracking_uri or local.get("mlflow", "http://127.0.0.1:5000")
 

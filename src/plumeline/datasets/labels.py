@@ -1,5 +1,6 @@
 """From an entry's shapes or mask file to boxes and a mask in the image's own pixels."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import cv2
@@ -8,6 +9,7 @@ from pycocotools import mask as coco
 
 from plumeline.core.geometry import Floats, Pixels, Size
 from plumeline.core.prediction import Box, Rle
+from plumeline.datasets.mask_files import read_mask
 from plumeline.datasets.readers.listing import Entry, LabelError, Shape
 from plumeline.media import images, rle
 
@@ -22,27 +24,6 @@ def _check_proportions(labelled: tuple[float, float], size: Size, where: object)
             f"labelled at {labelled[0]:g}×{labelled[1]:g}, but the upright image is {size[0]}×{size[1]}; "
             "was it rotated or cropped after labelling?",
         )
-
-
-def read_mask(file: Path) -> Pixels:
-    """Zeros and ones, from 0/1, 0/255, palette, colour, transparent or JPEG-compressed masks."""
-    image, _ = images.load_upright(images.open_image(file.read_bytes()))
-    if image.has_transparency_data or image.mode not in ("L", "I;16", "I", "F"):
-        rgba = np.asarray(image.convert("RGBA"))
-        values = cv2.max(cv2.max(rgba[..., 0], rgba[..., 1]), rgba[..., 2])
-        if rgba[..., 3].min() < 128:
-            values = rgba[..., 3]
-        elif image.mode == "P" and not values.any():
-            values = np.asarray(image)  # class numbers under an all-black palette
-    else:
-        values = np.asarray(image)
-    peak = values.max()
-    if 0 < peak < 32:
-        if image.format == "JPEG":
-            return np.zeros(values.shape, np.uint8)  # compression noise on an empty mask
-        if image.mode != "F" and len(used := np.unique(values[values > 0])) > 1:
-            raise LabelError(file, f"holds the classes {used.tolist()}; save masks with smoke alone")
-    return (values > peak / 2).astype(np.uint8)
 
 
 def boxes_of(mask: Pixels) -> Floats:
@@ -91,10 +72,14 @@ def _place(shape: Shape, scale: np.ndarray, size: Size) -> tuple[Box, Rle | None
     return (left, top, right, bottom), mask
 
 
-def resolve(entry: Entry, size: Size, smoke_classes: set[str]) -> tuple[Floats, Rle | None]:
-    if entry.mask:
-        mask = _at_size(read_mask(entry.mask), size, entry.mask)
-        return boxes_of(mask), rle.from_mask(mask)
+def from_mask_file(file: Path, size: Size, smoke: Collection[str]) -> tuple[Floats, Rle, set[str]]:
+    """Also the classes that the file holds."""
+    mask, classes = read_mask(file, smoke)
+    mask = _at_size(mask, size, file)
+    return boxes_of(mask), rle.from_mask(mask), classes
+
+
+def from_shapes(entry: Entry, size: Size, smoke_classes: Collection[str]) -> tuple[Floats, Rle | None]:
     shapes = [shape for shape in entry.shapes if shape.label in smoke_classes]
     if entry.extent and shapes:
         _check_proportions(entry.extent, size, shapes[0].where)

@@ -3,16 +3,18 @@
 import hashlib
 import os
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from plumeline.core.catalog import Task
 from plumeline.core.errors import InvalidDataset, PlumelineError, in_one_line
+from plumeline.core.geometry import Floats, Size
 from plumeline.core.hardware import usable_cores
-from plumeline.datasets import labels, similarity, splitting
+from plumeline.core.prediction import Rle
+from plumeline.datasets import labels, similarity
+from plumeline.datasets.entries import tidy
 from plumeline.datasets.readers import coco, masks, sidecars, yolo
 from plumeline.datasets.readers.listing import Entry, LabelError, Listing
 from plumeline.datasets.readers.tree import Tree
@@ -37,23 +39,25 @@ def _recognise(path: Path, task: Task | None) -> tuple[Tree, Listing]:
     if not path.exists():
         raise InvalidDataset(f"{path} does not exist. Give a dataset's folder, data.yaml or COCO file.")
     if path.is_dir():
-        tree, chosen = Tree(path), None
-        readers = [*_SHAPE_READERS, masks.read] if task == "boxes" else [masks.read, *_SHAPE_READERS]
+        tree, chosen, readers = Tree(path), None, _SHAPE_READERS
     else:
         tree, chosen = Tree(path.parents[path.parent.name.lower() == "annotations"]), path
         readers = [reader for suffix, reader in _FILE_READERS.items() if suffix == path.suffix.lower()]
-    for reader in readers:
-        if listing := reader(tree, chosen):
-            return tree, listing
+    shaped = next(filter(None, (reader(tree, chosen) for reader in readers)), None)
+    masked = None if chosen or (shaped and task == "boxes") else masks.read(tree, chosen)
+    if masked and not (shaped and task is None and shaped.labelled > masked.labelled):
+        return tree, masked
+    if shaped:
+        return tree, shaped
     raise InvalidDataset(
         f"{path} has {len(tree.images)} images and no labels that can be read. "
         "Give a YOLO, COCO, Pascal VOC or LabelMe dataset, or a folder with images/ and masks/."
     )
 
 
-def _smoke_classes(classes: list[str], asked: str | None) -> list[str]:
+def _smoke_classes(classes: list[str], asked: Sequence[str]) -> list[str]:
     if asked:
-        found = [name for name in classes if name.lower() in {n.strip().lower() for n in asked.split(",")}]
+        found = [name for name in classes if name.lower() in asked]
     elif classes == ["0"]:  # YOLO labels of one class, without names
         found = classes
     else:
@@ -63,70 +67,94 @@ def _smoke_classes(classes: list[str], asked: str | None) -> list[str]:
         found = [name for name in classes if "smoke" in name.lower() and not not_smoke.search(name.lower())]
     if classes and not found:
         raise InvalidDataset(
-            f"No class is called {asked or 'smoke'}. The classes are: {', '.join(classes[:40])}. "
+            f"No class is called {' or '.join(asked) or 'smoke'}. "
+            f"The classes are: {', '.join(classes[:40])}. "
             "Say which one is smoke with --smoke-class."
         )
     return found
 
 
-def _without_strays(entries: list[Entry], dataset: Dataset) -> list[Entry]:
-    """A picture beside the dataset's folders is a preview or a contact sheet, and may well show smoke."""
-    loose = [entry for entry in entries if entry.image.parent == dataset.root]
-    if not loose or any(entry.labelled for entry in loose):
-        return entries
-    dataset.notes.append(
-        f"{len(loose)} images outside its folders are ignored, such as {loose[0].image.name}."
-    )
-    return [entry for entry in entries if entry.image.parent != dataset.root]
+class _Inspector:
+    def __init__(self, dataset: Dataset, smoke_classes: Collection[str]) -> None:
+        self._dataset, self._smoke_classes = dataset, smoke_classes
+        self.mask_classes: set[str] = set()
+
+    def _labels(self, entry: Entry, size: Size) -> tuple[Floats, Rle | None]:
+        if not entry.mask:
+            return labels.from_shapes(entry, size, self._smoke_classes)
+        boxes, mask, classes = labels.from_mask_file(entry.mask, size, self._smoke_classes)
+        self.mask_classes.update(classes)
+        return boxes, mask
+
+    def _inspect(self, entry: Entry, root: Path) -> Sample | Problem:
+        where = entry.image
+        try:
+            data = entry.image.read_bytes()
+            picture = images.decode(data, long_side=64)
+            where = entry.mask or where
+            boxes, mask = self._labels(entry, picture.size)
+        except LabelError as error:
+            return error.problem
+        except (PlumelineError, OSError, ValueError) as error:
+            return Problem(str(where), in_one_line(error))
+        name, digest = (
+            Path(os.path.relpath(entry.image, root)).as_posix(),
+            hashlib.sha256(data).hexdigest()[:16],
+        )
+        return Sample(
+            entry.image, name, picture.size, boxes, mask, digest, similarity.look_of(picture.pixels)
+        )
+
+    def by_split(self, entries: Sequence[Entry], root: Path) -> dict[Split, list[Sample]]:
+        splits: dict[Split, list[Sample]] = {"train": [], "val": [], "test": []}
+        with ThreadPoolExecutor(min(8, usable_cores())) as pool:
+            for entry, found in zip(
+                entries, pool.map(lambda entry: self._inspect(entry, root), entries), strict=True
+            ):
+                if isinstance(found, Problem):
+                    self._dataset.problems.append(found)
+                else:
+                    splits[entry.split or "train"].append(found)
+                    self._dataset.unlabelled += not entry.labelled
+        return splits
 
 
-def _inspect(entry: Entry, root: Path, smoke_classes: set[str]) -> Sample | Problem:
-    where = entry.image
-    try:
-        data = entry.image.read_bytes()
-        picture = images.decode(data, long_side=64)
-        where = entry.mask or where
-        boxes, mask = labels.resolve(entry, picture.size, smoke_classes)
-    except LabelError as error:
-        return error.problem
-    except (PlumelineError, OSError, ValueError) as error:
-        return Problem(str(where), in_one_line(error))
-    name, digest = Path(os.path.relpath(entry.image, root)).as_posix(), hashlib.sha256(data).hexdigest()[:16]
-    return Sample(entry.image, name, picture.size, boxes, mask, digest, similarity.look_of(picture.pixels))
-
-
-def _inspect_all(entries: Sequence[Entry], root: Path, dataset: Dataset) -> dict[Split | None, list[Sample]]:
-    by_split, smoke_classes = defaultdict(list), set(dataset.smoke_classes)
-    with ThreadPoolExecutor(min(8, usable_cores())) as pool:
-        found = pool.map(lambda entry: _inspect(entry, root, smoke_classes), entries)
-        for entry, outcome in zip(entries, found, strict=True):
-            if isinstance(outcome, Problem):
-                dataset.problems.append(outcome)
-            else:
-                by_split[entry.split].append(outcome)
-                dataset.unlabelled += not entry.labelled
-    return by_split
+def _negatives_in(folder: Path, known: Collection[Path]) -> list[Entry]:
+    if not (tree := Tree(folder)).images:
+        raise InvalidDataset(f"There are no images in {folder}. Give a folder of smoke-free photos.")
+    return [Entry(image, tree.split_of(image)) for image in tree.images if image not in known]
 
 
 def load_dataset(source: Source, task: Task | None = None, only: str | None = None) -> Dataset:
     """Read all that can be read and list the rest as problems. Images in no split count as `train`.
 
+    Where a folder has both masks and other labels, `task` chooses, or else whichever cover more images.
     `only` saves opening the other splits' images, if the dataset has a split of that name.
     """
     tree, listing = _recognise(source.path.expanduser().resolve(), task)
-    classes = list(dict.fromkeys([*listing.classes, *(s.label for e in listing.entries for s in e.shapes)]))
-    smoke_classes = _smoke_classes(classes, source.smoke_class)
-    dataset = Dataset(tree.root, listing.format, classes, smoke_classes, {}, problems=listing.problems)
-    entries = _without_strays(listing.entries, dataset)
-    if others := sum(bool(e.shapes) and not any(s.label in smoke_classes for s in e.shapes) for e in entries):
+    tidy(listing, tree)
+    entries, asked = (
+        listing.entries,
+        [name.strip().lower() for name in (source.smoke_class or "").split(",") if name.strip()],
+    )
+    classes = list(dict.fromkeys([*listing.classes, *(shape.label for e in entries for shape in e.shapes)]))
+    smoke = _smoke_classes(classes, asked)
+    dataset = Dataset(
+        tree.root, listing.format, classes, smoke, {}, problems=listing.problems, notes=listing.notes
+    )
+    if others := sum(bool(e.shapes) and not any(shape.label in smoke for shape in e.shapes) for e in entries):
         dataset.notes.append(f"{others} images have only other classes' labels, and count as smoke-free.")
-    wanted = [entry for entry in entries if only and entry.split == only]
-    found = _inspect_all(wanted or entries, tree.root, dataset)
-    dataset.splits = {"train": [*found["train"], *found[None]], "val": found["val"], "test": found["test"]}
+
+    inspector = _Inspector(dataset, set(smoke or asked))
+    dataset.splits = inspector.by_split(
+        [entry for entry in entries if only and entry.split == only] or entries, tree.root
+    )
+    if any(entry.mask for entry in entries):  # their classes show only once they have been read
+        dataset.classes = found = sorted(inspector.mask_classes) or ["smoke"]
+        dataset.smoke_classes = _smoke_classes(found, asked) if asked or len(found) > 1 else found
     if source.negatives:
-        folder = Tree(source.negatives.expanduser().resolve())
-        if not folder.images:
-            raise InvalidDataset(f"There are no images in {folder.root}. Give a folder of smoke-free photos.")
-        entries = [Entry(image, folder.split_of(image)) for image in folder.images]
-        splitting.add_negatives(dataset, _inspect_all(entries, folder.root.parent, dataset))
+        folder = source.negatives.expanduser().resolve()
+        dataset.negatives = inspector.by_split(
+            _negatives_in(folder, {entry.image for entry in entries}), folder.parent
+        )
     return dataset

@@ -55,6 +55,8 @@ class Dataset:
     classes: list[str]
     smoke_classes: list[str]
     splits: dict[Split, list[Sample]]
+    negatives: dict[Split, list[Sample]] = field(default_factory=dict)
+    """Extra smoke-free photos that have not joined the splits yet."""
     unlabelled: int = 0
     """Images with no label file or no annotation, which count as smoke-free."""
     problems: list[Problem] = field(default_factory=list)
@@ -62,7 +64,7 @@ class Dataset:
 
     @property
     def samples(self) -> list[Sample]:
-        return [sample for samples in self.splits.values() for sample in samples]
+        return [sample for samples in (*self.splits.values(), *self.negatives.values()) for sample in samples]
 
     def record(self, samples: Sequence[Sample]) -> DatasetRecord:
         fingerprint = hashlib.sha256("".join(sorted(sample.key for sample in samples)).encode()).hexdigest()

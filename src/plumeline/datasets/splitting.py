@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
 from plumeline.datasets import similarity
-from plumeline.datasets.sample import Dataset, Sample, Split
+from plumeline.datasets.sample import Dataset, Sample
 
 _SHARE = 0.2
 _SEED = 0  # not the run's seed: versions must share their validation images to be compared
@@ -30,12 +30,15 @@ def _hold_out(samples: Sequence[Sample], labels: Sequence[Hashable]) -> tuple[li
     return train, val
 
 
-def ensure_validation(dataset: Dataset) -> None:
+def _by_scene(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
+    return _hold_out(samples, similarity.groups([sample.look for sample in samples], similarity.NEAR))
+
+
+def _ensure_validation(dataset: Dataset) -> None:
     if dataset.splits["val"]:
         return
     samples = dataset.splits["train"]
-    train, val = _hold_out(samples, similarity.groups([sample.look for sample in samples], similarity.NEAR))
-    how = "keeping near-duplicates together"
+    (train, val), how = _by_scene(samples), "keeping near-duplicates together"
     if not any(sample.has_smoke for sample in val):
         train, val = _hold_out(samples, [sample.digest for sample in samples])
         how = "but they look like the training images, so their scores will be too good"
@@ -45,11 +48,17 @@ def ensure_validation(dataset: Dataset) -> None:
     )
 
 
-def add_negatives(dataset: Dataset, negatives: dict[Split | None, list[Sample]]) -> None:
-    """Keep the folder's own train and val parts; split it like a dataset if it has none."""
-    train, val = [*negatives["train"], *negatives[None]], negatives["val"]
-    if not val and dataset.splits["val"]:
-        train, val = _hold_out(train, similarity.groups([sample.look for sample in train], similarity.NEAR))
-    dataset.splits["train"] += train
-    dataset.splits["val"] += val
-    dataset.splits["test"] += negatives["test"]
+def split_for_training(dataset: Dataset) -> None:
+    """Make a validation split if there is none, and share out the extra negatives in the same way."""
+    _ensure_validation(dataset)
+    extra, dataset.negatives = dataset.negatives, {}
+    if extra and not extra["val"]:
+        extra["train"], extra["val"] = _by_scene(extra["train"])
+    for split, samples in extra.items():
+        dataset.splits[split] += samples
+
+
+def samples_for_test(dataset: Dataset) -> list[Sample]:
+    """With the extra negatives' most held-out part, which is all of them if their folder has no splits."""
+    extra = dataset.negatives
+    return dataset.splits["test"] + (extra.get("test") or extra.get("val") or extra.get("train", []))

@@ -36,17 +36,23 @@ def _detect(view: View, rows: Floats, threshold: float) -> tuple[Floats, Floats,
     return boxes[kept], scores[kept], float(scores.max())
 
 
-def _merge(boxes: Floats, scores: Floats, view_of: np.ndarray) -> list[int]:
-    """A tile sees only a piece of a plume, so across views overlap is judged by the smaller box."""
-    waiting, kept = np.argsort(-scores, kind="stable"), list[int]()
+def _merge(boxes: Floats, scores: Floats, view_of: np.ndarray) -> tuple[Floats, Floats]:
+    """A tile sees only a piece of a plume, so across views overlap is judged by the smaller box.
+
+    Boxes that agree are joined. A far weaker one is dropped if it is a piece, and else stands alone.
+    """
+    waiting, kept, boxes = np.argsort(-scores, kind="stable"), list[int](), boxes.copy()
     while len(waiting) and len(kept) < MAX_BOXES:
         best, waiting = waiting[0], waiting[1:]
-        shared = intersections(boxes[best][None], boxes[waiting])[0]
-        smaller = np.minimum(areas(boxes[best][None]), areas(boxes[waiting]))
-        same = (shared > _PIECE_SHARE * smaller) & (view_of[waiting] != view_of[best])
-        waiting = waiting[~same]
+        own, sizes = boxes[best][None], areas(boxes[waiting])
+        overlaps = intersections(own, boxes[waiting])[0] > _PIECE_SHARE * np.minimum(areas(own), sizes)
+        joined = overlaps & (view_of[waiting] != view_of[best]) & (scores[waiting] >= scores[best] / 2)
+        parts = np.vstack([own, boxes[waiting[joined]]])
+        boxes[best] = *parts[:, :2].min(0), *parts[:, 2:].max(0)
+        pieces = intersections(boxes[best][None], boxes[waiting])[0] > _PIECE_SHARE * sizes
+        waiting = waiting[~(joined | pieces)]
         kept.append(int(best))
-    return kept
+    return boxes[kept], scores[kept]
 
 
 def find_boxes(
@@ -56,6 +62,7 @@ def find_boxes(
     found = [_detect(view, rows, threshold) for view, rows in zip(views, outputs, strict=True)]
     boxes, scores = np.concatenate([f[0] for f in found]), np.concatenate([f[1] for f in found])
     view_of = np.repeat(np.arange(len(found)), [len(f[1]) for f in found])
-    kept = _merge(boxes, scores, view_of) if len(views) > 1 else range(len(boxes))
-    predictions = [Prediction.from_xyxy(boxes[i].tolist(), float(scores[i])) for i in kept]
+    if len(views) > 1:
+        boxes, scores = _merge(boxes, scores, view_of)
+    predictions = [Prediction.from_xyxy(*pair) for pair in zip(boxes.tolist(), scores.tolist(), strict=True)]
     return predictions, max(f[2] for f in found)

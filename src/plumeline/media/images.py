@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from plumeline.core.errors import BrokenMedia, TooLarge, UnsupportedMedia, in_one_line
 from plumeline.core.geometry import Pixels, Size, fitted
@@ -20,6 +20,16 @@ Image.MAX_IMAGE_PIXELS = None  # open_image applies our own limit
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
 EMPTY = "The image is empty. Send the file's bytes, for example with curl -T photo.jpg."
 _BEHIND_ALPHA = (255, 255, 255)
+# Pillow's exif_transpose also writes the other tags back, and fails on the odd ones that cameras leave.
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 @dataclass(frozen=True)
@@ -67,12 +77,12 @@ def load_upright(image: Image.Image, long_side: int | None = None) -> tuple[Imag
         image.load()
         if image.size != drafted:  # TIFF turns itself upright as it loads
             size = image.size
-        if image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
-            size = size[1], size[0]
-        ImageOps.exif_transpose(image, in_place=True)
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
     except Exception as error:
         raise _broken(error) from None
-    return image, size
+    if orientation not in _UPRIGHT:
+        return image, size
+    return image.transpose(_UPRIGHT[orientation]), (size[1], size[0]) if orientation > 4 else size
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:

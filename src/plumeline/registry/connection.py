@@ -9,7 +9,7 @@ import mlflow
 from mlflow.exceptions import MlflowException
 from requests import RequestException
 
-from plumeline.core.errors import Forbidden, NotFound, RegistryUnavailable, in_one_line
+from plumeline.core.errors import Forbidden, InvalidRequest, NotFound, RegistryUnavailable, in_one_line
 
 logging.getLogger("mlflow").setLevel(logging.ERROR)
 logging.getLogger("urllib3").setLevel(logging.ERROR)
@@ -18,7 +18,12 @@ logging.getLogger("urllib3").setLevel(logging.ERROR)
 class Connection:
     def __init__(self, uri: str) -> None:
         mlflow.set_tracking_uri(uri)  # proxied artifact addresses resolve against this
-        self.uri, self.client = uri, mlflow.MlflowClient(uri, uri)
+        try:
+            self.uri, self.client = uri, mlflow.MlflowClient(uri, uri)
+        except MlflowException:
+            raise InvalidRequest(
+                "MLFLOW_TRACKING_URI is not an MLflow address, such as http://host:5000."
+            ) from None
         parts = urlsplit(uri)
         self.address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
         """The URI without its password."""

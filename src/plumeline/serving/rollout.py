@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 
 from plumeline.core.catalog import ModelState
-from plumeline.core.errors import PlumelineError
+from plumeline.core.errors import BrokenVersion, NotFound, PlumelineError
 from plumeline.core.history import fallbacks
 from plumeline.core.status import RolloutFailure
 from plumeline.registry.history import History
@@ -18,6 +18,7 @@ from plumeline.serving.torchserve import TorchServe
 
 log = logging.getLogger(__name__)
 _RETRY_SECONDS = 5
+_PATIENCE_SECONDS = 2
 
 
 class Rollout:
@@ -29,25 +30,29 @@ class Rollout:
         self.state = ModelState(model, 0, {})
         self.live: Slot | None = None
         self.failure: RolloutFailure | None = None
-        self.registry_problem: str | None = None
-        self._retry_at = 0.0
+        self.registry_problem: str | None = f"MLflow has not answered yet at {registry.address}."
+        self._retry_at, self._failure_is_firm = 0.0, False
         self._observed: tuple[VersionKey, str] | None = None
-        self._reported: tuple[VersionKey, str | None] | None = None
-        self._reading: asyncio.Task[ModelState] | None = None
+        self._reported: str | None = None
+        self._reading: asyncio.Task[None] | None = None
 
     def key_of(self, version: int) -> VersionKey:
         return VersionKey(self.model, version, self.state.generation)
 
-    async def refresh(self, patience: float = 2) -> None:
-        """Read the aliases. A registry that is down or hangs leaves the last ones in place."""
-        if not self._reading or self._reading.done():
-            self._reading = asyncio.create_task(asyncio.to_thread(self._registry.state, self.model))
-            self._reading.add_done_callback(lambda done: done.cancelled() or done.exception())
+    async def _read(self) -> None:
         try:
-            self.state = await asyncio.wait_for(asyncio.shield(self._reading), patience)
-            self.registry_problem = None
-        except (PlumelineError, TimeoutError) as error:
-            self.registry_problem = str(error) or f"MLflow is not answering at {self._registry.address}."
+            self.state, self.registry_problem = (
+                await asyncio.to_thread(self._registry.state, self.model),
+                None,
+            )
+        except PlumelineError as error:
+            self.registry_problem = str(error)
+
+    async def refresh(self) -> None:
+        """Read the aliases. A registry that is down leaves the last ones, and a slow one is heard late."""
+        if not self._reading or self._reading.done():
+            self._reading = asyncio.create_task(self._read())
+        await asyncio.wait([self._reading], timeout=_PATIENCE_SECONDS)
 
     async def _switch(self, key: VersionKey) -> None:
         """Load, warm and check; then switch. The old version is unloaded once its last lease ends."""
@@ -68,6 +73,8 @@ class Rollout:
             await self._switch(key)
         except PlumelineError as error:
             failure = RolloutFailure(version=key.version, reason=str(error))
+            # An outage or a restart may pass, so it goes into the history only if it happens again.
+            self._failure_is_firm = isinstance(error, BrokenVersion | NotFound) or failure == self.failure
             if failure != self.failure:
                 log.warning("Rollout failed: %s", error)
             self.failure, self._retry_at = failure, time.monotonic() + _RETRY_SECONDS
@@ -84,15 +91,26 @@ class Rollout:
                 await self._switch(key)
                 return
 
-    async def _record(self, wanted: VersionKey, outcome_known: bool) -> None:
+    def _is_live(self, key: VersionKey) -> bool:
+        return self.live is not None and self.live.key == key
+
+    async def _record(self, wanted: VersionKey) -> None:
+        """Put the move in the history, and then its outcome once there is one."""
         history = History(self._registry, self.state)
         with suppress(PlumelineError):  # tried again at the next poll
             if self._observed != (seen := (wanted, self.state.revision)):
                 await asyncio.to_thread(history.observe)
                 self._observed, self._reported = seen, None
-            outcome = wanted, self.failure.reason if self.failure else None
-            if outcome_known and self._reported != outcome:
-                await asyncio.to_thread(history.report, wanted.version, outcome[1])
+            if self._is_live(wanted):
+                outcome = "served"
+            elif self.failure and self.failure.version == wanted.version and self._failure_is_firm:
+                outcome = self.failure.reason
+            else:
+                return
+            if self._reported != outcome:
+                await asyncio.to_thread(
+                    history.report, wanted.version, None if outcome == "served" else outcome
+                )
                 self._reported = outcome
 
     async def reconcile(self) -> None:
@@ -100,13 +118,12 @@ class Rollout:
         wanted = (
             self.key_of(self.state.champion) if self.state.champion and not self.registry_problem else None
         )
-        if wanted:
-            await self._record(wanted, outcome_known=False)
-            if not self.live or self.live.key != wanted:
-                await self._roll_out(wanted)
-        if not self.registry_problem and (not wanted or (self.live and self.live.key == wanted)):
+        if wanted and not self._is_live(wanted):
+            await self._record(wanted)
+            await self._roll_out(wanted)
+        if not self.registry_problem and (not wanted or self._is_live(wanted)):
             self.failure = None
         if not self.live:
             await self._fall_back()
-        if wanted and self._torchserve.jvm.child.running:  # a dead TorchServe is not the version's fault
-            await self._record(wanted, outcome_known=True)
+        if wanted:
+            await self._record(wanted)

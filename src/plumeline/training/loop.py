@@ -15,7 +15,7 @@ from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader
 
 from plumeline.core.architecture import Architecture
-from plumeline.core.errors import BrokenVersion, TrainingFailed
+from plumeline.core.errors import BrokenVersion, Diverged
 from plumeline.core.hardware import usable_cores
 from plumeline.core.metric_names import MAIN_METRIC
 from plumeline.core.spec import Spec
@@ -116,7 +116,7 @@ class Trainer:
             loss = self.loss(output, targets.to(device, non_blocking=True))
             self.scaler.scale(loss).backward()
         if not math.isfinite(value := loss.item()):
-            raise TrainingFailed(_DIVERGED.format("the loss"))
+            raise Diverged(_DIVERGED.format("the loss"))
         if update:
             self.scaler.unscale_(self.optimizer)
             nn.utils.clip_grad_norm_(self.network.parameters(), 10, foreach=True)
@@ -168,7 +168,7 @@ class Trainer:
         try:
             replies = scoring.predict_all(predictor, self.val)
         except BrokenVersion:
-            raise TrainingFailed(_DIVERGED.format("the network's output")) from None
+            raise Diverged(_DIVERGED.format("the network's output")) from None
         metrics = scoring.score(spec.task, self.val, replies, false_alarms=self.recipe.false_alarms)[
             1
         ].metrics

@@ -14,7 +14,7 @@ from plumeline.core.spec import TRAINING_IMAGES
 from plumeline.datasets.checks import require_labels
 from plumeline.datasets.loading import Source, load_dataset
 from plumeline.datasets.sample import Dataset, Sample
-from plumeline.datasets.splitting import ensure_validation
+from plumeline.datasets.splitting import samples_for_test, split_for_training
 from plumeline.evaluation import scoring
 from plumeline.evaluation.cache import Tracker, cached_predictions
 from plumeline.evaluation.comparison import Comparison, compare
@@ -42,14 +42,19 @@ class TestSet:
         if split == "auto":
             held_out = (name for name in ("val", "test") if any(s.has_smoke for s in dataset.splits[name]))
             split = next(held_out, "all")
-        elif split in ("train", "val"):
-            ensure_validation(dataset)
-        samples = next((part for name, part in dataset.splits.items() if name == split), dataset.samples)
+        if split in ("train", "val"):
+            split_for_training(dataset)
+        parts = {"test": samples_for_test(dataset), "all": dataset.samples}
+        samples = parts[split] if split in parts else dataset.splits["val" if split == "val" else "train"]
         require_labels(dataset, samples, task_of(model), f"the {split} split")
         return cls(dataset, split, samples)
 
     def remarks(self) -> list[str]:
-        lines = [f"Scoring {len(self.samples)} images (split: {self.split}).", *self.dataset.notes]
+        clear = sum(not sample.has_smoke for sample in self.samples)
+        lines = [
+            f"Scoring {len(self.samples)} images, {clear} of them smoke-free (split: {self.split}).",
+            *self.dataset.notes,
+        ]
         if problems := self.dataset.problems:
             lines.append(f"{len(problems)} problems, whose images are left out. The first: {problems[0]}")
         return lines

@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 from plumeline.core.architecture import Architecture
 from plumeline.core.catalog import CHALLENGER, task_of
 from plumeline.core.errors import (
+    Diverged,
     InvalidDataset,
     InvalidRequest,
     PlumelineError,
@@ -28,7 +29,7 @@ from plumeline.core.spec import TRAINING_IMAGES, WEIGHTS, Spec
 from plumeline.datasets.checks import check
 from plumeline.datasets.loading import Source, load_dataset
 from plumeline.datasets.sample import Dataset
-from plumeline.datasets.splitting import ensure_validation
+from plumeline.datasets.splitting import split_for_training
 from plumeline.networks.build import Network, build
 from plumeline.networks.deploy import load_network
 from plumeline.registry.history import History
@@ -111,7 +112,9 @@ def _workspace(settings: Settings, start: _Start, dataset: Dataset, rank: int) -
         raise InvalidRequest(
             "This very training is already running. Wait for it, or change the seed."
         ) from None
-    except TrainingFailed:
+    except torch.OutOfMemoryError:
+        raise TrainingFailed("The GPU ran out of memory. Lower --batch-size or --image-size.") from None
+    except Diverged:  # resuming would only diverge again
         shutil.rmtree(folder)
         raise
     shutil.rmtree(folder)
@@ -164,7 +167,7 @@ def _prepare(registry: Registry, request: Request, say: Callable[[str], None]) -
             "With no epochs there is nothing to register. Give --from a version, or more epochs."
         )
     dataset = load_dataset(request.source, task)
-    ensure_validation(dataset)
+    split_for_training(dataset)
     report = check(dataset, task)
     say("\n".join(report.remarks()))
     if report.fatal:

@@ -4,7 +4,6 @@ import asyncio
 import importlib
 import json
 import os
-import signal
 import sys
 import time
 from collections.abc import Callable
@@ -18,7 +17,7 @@ import requests
 
 from plumeline.core.addresses import url_of
 from plumeline.core.errors import InvalidRequest, Unavailable
-from plumeline.core.processes import Child, listen, sole_user
+from plumeline.core.processes import Child, listen, on_stop_signal, sole_user
 from plumeline.core.settings import ADDRESSES, Settings
 from plumeline.workflows import serve
 from plumeline.workflows.dashboard import dashboard_command
@@ -49,7 +48,7 @@ class _Service:
         deadline = time.monotonic() + _START_SECONDS
         while self.child.running and time.monotonic() < deadline:
             with suppress(requests.RequestException):
-                if requests.get(self._health, timeout=2, proxies={"http": ""}).ok:
+                if requests.get(self._health, timeout=2).ok:
                     return
             time.sleep(0.1)
         raise Unavailable(f"{self.child.name} did not start. See {self.child.log}.")
@@ -106,8 +105,7 @@ def _banner(addresses: dict[str, str], settings: Settings) -> str:
 def up(settings: Settings, host: str, ports: Ports, say: Callable[[str], None]) -> None:
     if len({ports.api, ports.mlflow, ports.dashboard}) < 3:
         raise InvalidRequest("The API, MLflow and the dashboard each need a port of their own.")
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: sys.exit(0))  # unwinds through the clean-up below
+    on_stop_signal(lambda *_: sys.exit(0))  # unwinds through the clean-up below
     with ExitStack() as stack:
         stack.enter_context(sole_user(settings.home, "use another --home"))
         children = {name: Child(name, settings.home / "logs") for name in ("mlflow", "dashboard", "starters")}

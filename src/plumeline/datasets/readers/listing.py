@@ -47,6 +47,11 @@ class Listing:
     classes: list[str] = field(default_factory=list)
     """Those that the dataset declares, used or not."""
     problems: list[Problem] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def labelled(self) -> int:
+        return sum(entry.labelled for entry in self.entries)
 
     @contextmanager
     def reading(self, where: object) -> Iterator[None]:

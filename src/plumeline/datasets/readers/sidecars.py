@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from plumeline.datasets.readers.listing import Entry, LabelError, Listing, Shape, declared_extent, points
-from plumeline.datasets.readers.tree import Tree, comparable, split_in
+from plumeline.datasets.readers.tree import Tree
 
 # A file's shapes, the image name that it gives and its declared size; None if it is some other file.
 Parsed = tuple[list[Shape], str, tuple[float, float] | None] | None
@@ -67,23 +67,13 @@ def _read(name: str, files: list[Path], parse: Callable[[Path], Parsed], tree: T
             listing.entries.append(Entry(image, tree.split_of(image), shapes, extent))
     if not listing.entries and not (listing.problems and claimed - {None}):
         return None
-    rest = [i for i in tree.images if i not in claimed and not tree.is_mask(i)]
+    rest = [i for i in tree.images if i not in claimed]
     listing.entries += [Entry(image, tree.split_of(image), labelled=False) for image in rest]
     return listing
 
 
 def read_voc(tree: Tree, chosen: Path | None) -> Listing | None:
-    if not (listing := _read("Pascal VOC", tree.ending(".xml"), _voc, tree)):
-        return None
-    sets = [f for f in tree.ending(".txt") if "ImageSets" in f.parts and f.stem in ("train", "val", "test")]
-    splits = {
-        comparable(line.strip()): split_in(file.stem)
-        for file in sets
-        for line in file.read_text("utf-8-sig", "replace").splitlines()
-    }
-    for entry in listing.entries:
-        entry.split = splits.get(comparable(entry.image.stem), entry.split)
-    return listing
+    return _read("Pascal VOC", tree.ending(".xml"), _voc, tree)
 
 
 def read_labelme(tree: Tree, chosen: Path | None) -> Listing | None:

@@ -14,6 +14,8 @@ _SPLITS: dict[str, Split] = {
     "val": "val", "valid": "val", "validation": "val",
     "test": "test", "testing": "test",
 }  # fmt: skip
+_PREVIEWS = re.compile("visuali[sz]ation|overlay|preview", re.IGNORECASE)
+MASK_SUFFIX = re.compile("[ _-](mask|gt|seg|label)$", re.IGNORECASE)
 _IMAGE_WORDS = {"image", "images", "img", "imgs", "jpegimages"}
 _MASK_WORDS = {
     "mask", "masks", "gt", "gts", "truth", "groundtruth", "label", "labels", "annotation", "annotations",
@@ -55,12 +57,17 @@ class Tree:
         return split_in(*self.folders_of(file))
 
     def is_mask(self, image: Path) -> bool:
-        """By the innermost folder whose name speaks of images or of masks."""
+        """By its own name, or by the innermost folder whose name speaks of images or of masks."""
+        if MASK_SUFFIX.search(image.stem) and comparable(MASK_SUFFIX.sub("", image.stem)) in self._by_stem:
+            return True
         for name in reversed(self.folders_of(image)):
             words = set(re.findall("[a-z]+", name.lower()))
             if words & (_MASK_WORDS | _IMAGE_WORDS):
                 return bool(words & _MASK_WORDS) and not {"images", "and"} <= words
         return False
+
+    def is_preview(self, image: Path) -> bool:
+        return any(map(_PREVIEWS.search, self.folders_of(image)))
 
     def find_image(self, name: str, near: Path, split: Split | None = None) -> Path | None:
         """The image that the label file `near` calls `name`, which may be a path from another machine."""
@@ -70,7 +77,7 @@ class Tree:
         def likeness(image: Path) -> tuple[int, ...]:
             own = [comparable(part) for part in image.parent.parts]
             return (
-                not self.is_mask(image),
+                not (self.is_mask(image) or self.is_preview(image)),
                 _shared_start(own[::-1], folders[::-1]),
                 self.split_of(image) == (split or self.split_of(near)),
                 _shared_start(image.parent.parts, near.parent.parts),

@@ -11,6 +11,7 @@ from plumeline.datasets.readers.listing import Entry, LabelError, Listing, Shape
 from plumeline.datasets.readers.tree import Tree, comparable, split_in
 from plumeline.datasets.sample import Problem, Split
 
+_PAIRED_FOLDERS = ("images", "image", "img", "jpegimages", "labels", "label")
 _NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
 
 
@@ -41,17 +42,18 @@ def _locate(written: str, bases: list[Path]) -> Path | None:
     """Exports name places on other machines, so drop leading folders until one exists here."""
     parts = Path(written.replace("\\", "/")).parts
     tails = [Path(*parts[start:]) for start in range(len(parts))] or [Path()]
-    inside_first = sorted(
-        tails,
-        key=lambda tail: tail.is_absolute() or ".." in tail.parts or len(tail.parts) < min(2, len(parts)),
+    if any(map(split_in, parts[-2:])):  # dropping the split's own name would find all the images
+        tails = [tail for tail in tails if split_in(*tail.parts)]
+    tails.sort(
+        key=lambda tail: tail.is_absolute() or ".." in tail.parts or len(tail.parts) < min(2, len(parts))
     )
-    return next((base / tail for tail in inside_first for base in bases if (base / tail).exists()), None)
+    return next((base / tail for tail in tails for base in bases if (base / tail).exists()), None)
 
 
 def _declared_images(configuration: dict[str, Any], listing: Listing) -> list[tuple[Path, Split | None]]:
     found: list[tuple[Path, Split | None]] = []
     for key, places in configuration.items():
-        if not (split := split_in(str(key))) or not isinstance(places, str | list):
+        if not (split := split_in(str(key))) or not places or not isinstance(places, str | list):
             continue
         home = configuration["file"].parent
         bases = [home / str(configuration.get("path") or ""), home]
@@ -72,11 +74,7 @@ def _declared_images(configuration: dict[str, Any], listing: Listing) -> list[tu
 def _place(file: Path) -> str:
     """The same for an image and its label file."""
     parts = [comparable(part) for part in file.with_suffix("").parts]
-    return (
-        "/".join(part for part in parts[:-1] if part not in ("images", "labels", "image", "label"))
-        + "/"
-        + parts[-1]
-    )
+    return "/".join(part for part in parts[:-1] if part not in _PAIRED_FOLDERS) + "/" + parts[-1]
 
 
 def _shape(row: list[str], where: str, names: dict[str, str]) -> Shape:
@@ -112,7 +110,7 @@ def read(tree: Tree, chosen: Path | None) -> Listing | None:
         beside = Path(*("labels" if part == "images" else part for part in folder.parts))
         texts += [*folder.glob("*.txt"), *beside.glob("*.txt")]
     labels = {_place(text): text for text in texts}
-    if not configuration and not any(_place(image) in labels for image, _ in images):
+    if not any(_place(image) in labels for image, _ in images):
         return None
     for image, split in images:
         label = labels.get(_place(image))
