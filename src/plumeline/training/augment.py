@@ -11,7 +11,7 @@ from plumeline.core.geometry import PADDING_GREY, Floats, Pixels, Size, Window, 
 from plumeline.datasets.checks import SIZES, relative_sizes
 from plumeline.datasets.labels import boxes_of
 from plumeline.datasets.sample import Sample
-from plumeline.datasets.synthetic import SmokeSource
+from plumeline.datasets.synthetic import SmokeSource, composite
 from plumeline.media import images, rle
 from plumeline.training.recipe import Recipe
 
@@ -55,10 +55,23 @@ def _recolour(pixels: Pixels, gains: np.ndarray) -> Pixels:
     return np.asarray(cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB))
 
 
+def _hazy(pixels: Pixels, density: float, rng: np.random.Generator) -> Pixels:
+    """Lower contrast under the same labels. Distant plumes are mostly seen through haze."""
+    air = rng.uniform(130, 220) + np.array([-1, 0, 1.5]) * rng.uniform(-8, 25)
+    table = np.arange(256)[:, None] * (1 - density) + air * density
+    return np.asarray(cv2.LUT(pixels, table.clip(0, 255).astype(np.uint8)[None]))
+
+
+def _is_distant(sample: Sample) -> bool:
+    """Its plumes, if it has any, are small."""
+    return bool(relative_sizes(sample).max(initial=0) < 1.5 * SIZES["small"][1])
+
+
 class Augmenter:
     def __init__(self, samples: Sequence[Sample], recipe: Recipe, with_masks: bool) -> None:
         self.samples, self.recipe, self.with_masks = samples, recipe, with_masks
         self.smoke = SmokeSource(recipe.smoke)
+        self._donors = [s for s in samples if with_masks and s.has_smoke and _is_distant(s)]
 
     def _load(self, sample: Sample, size: Size) -> Canvas:
         # Decoding a tenth too small and stretching is far quicker than decoding at twice the size.
@@ -71,9 +84,26 @@ class Augmenter:
             pixels, mask, (sample.boxes * np.tile(np.divide(size, sample.size), 2)).astype(np.float32)
         )
 
+    def _transplant(self, piece: Canvas, rng: np.random.Generator) -> None:
+        """Add a real plume from another image, thinned and stretched, at about the height of its own."""
+        donor = self._donors[rng.integers(len(self._donors))]
+        source = self._load(donor, donor.size if max(donor.size) <= 1024 else fitted(donor.size, 1024))
+        left, top, right, bottom = (source.boxes[0] + [-4, -4, 4, 4]).clip(min=0).astype(int)
+        alpha = cv2.blur(source.mask[top:bottom, left:right] * np.uint8(rng.uniform(110, 240)), (5, 5))
+        cutout, room = np.dstack([source.pixels[top:bottom, left:right], alpha]), images.size_of(piece.pixels)
+        factor = max(room) / max(source.mask.shape) * np.exp(rng.uniform([-0.3, -0.4], [0.8, 0.4]))
+        size = np.multiply(images.size_of(cutout), factor).clip(1, room).astype(int)
+        x, y = (
+            rng.integers(room[0] - size[0] + 1),
+            piece.boxes[0, 3] - size[1] + room[1] * rng.uniform(0, 0.15),
+        )
+        place = int(x), int(np.clip(y, 0, room[1] - size[1]))
+        piece.pixels, mask = composite(piece.pixels, images.resize(cutout, tuple(size.tolist())), *place)
+        piece.mask, piece.boxes = piece.mask | mask, np.concatenate([piece.boxes, boxes_of(mask)])
+
     def _varied(self, sample: Sample, long_side: float, rng: np.random.Generator) -> Canvas:
         recipe = self.recipe
-        if relative_sizes(sample).max(initial=0) < 1.5 * SIZES["small"][1] and rng.random() < 0.7:
+        if (distant := _is_distant(sample)) and rng.random() < 0.7:
             long_side *= rng.uniform(1, recipe.zoom)  # smoke-free images too, or blur would give smoke away
         stretch = math.sqrt(1 + rng.uniform(-recipe.stretch, recipe.stretch))
         width, height = fitted(sample.size, round(long_side))
@@ -81,6 +111,8 @@ class Augmenter:
         if not sample.has_smoke and rng.random() < recipe.synthetic:
             pixels, mask = self.smoke.add_to(piece.pixels, rng)
             piece = Canvas(pixels, mask, boxes_of(mask))
+        elif distant and sample.has_smoke and self._donors and rng.random() < recipe.transplant:
+            self._transplant(piece, rng)
         return piece.mirrored() if rng.random() < 0.5 else piece
 
     def _offset(self, piece: Canvas, size: Size, rng: np.random.Generator) -> list[int]:
@@ -116,6 +148,8 @@ class Augmenter:
             piece = self._varied(sample, side, rng)
             left, top = self._offset(piece, size, rng)
             canvas.paste(piece, left, top, (0, 0, *size))
+        if recipe.haze and rng.random() < 0.5:
+            canvas.pixels = _hazy(canvas.pixels, rng.uniform(0, recipe.haze), rng)
         if recipe.colour:
             canvas.pixels = _recolour(canvas.pixels, 1 + recipe.colour * _HSV_GAINS * rng.uniform(-1, 1, 3))
         return canvas

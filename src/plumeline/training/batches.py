@@ -46,7 +46,9 @@ class Batches(Dataset[tuple[Tensor, Tensor]]):
         samples = [self.augmenter.samples[number] for number in self._order[index]]
         rng = np.random.default_rng([recipe.seed, self.epoch, index, self.rank, 1])
         if recipe.augment:
-            side = _in_steps(recipe.image_size * (1 + recipe.multi_scale * rng.uniform(-1, 1)))
+            side = _in_steps(
+                recipe.image_size * recipe.train_scale * (1 + recipe.multi_scale * rng.uniform(-1, 1))
+            )
             size = side, _in_steps(side * recipe.canvas)
         else:
             side = recipe.image_size

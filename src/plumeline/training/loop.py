@@ -124,7 +124,7 @@ class Trainer:
             self.scaler.update()
             self.optimizer.zero_grad()
             self.state.updates += 1
-            self.average.update(self.state.updates)
+            self.average.update(self.state.updates, self.recipe.averaging)
         return value
 
     def _progress(self, steps: int, seconds: float) -> float:

@@ -51,7 +51,7 @@ class MaskObjective:
         return architecture
 
     def loss(self, architecture: Architecture, recipe: Recipe) -> nn.Module:
-        return SegmentationLoss(recipe.dice, recipe.hard_negatives)
+        return SegmentationLoss(recipe.dice, recipe.miss_weight, recipe.hard_negatives)
 
     def targets(self, canvases: Sequence[Canvas]) -> Tensor:
         return torch.from_numpy(np.stack([canvas.mask for canvas in canvases]))[:, None]

@@ -61,5 +61,7 @@ class MovingAverage:
             list, zip(*(pair for pair in pairs if pair[0].is_floating_point()), strict=True)
         )
 
-    def update(self, updates: int) -> None:
-        torch._foreach_lerp_(self._own, self._live, 1 - 0.9999 * (1 - math.exp(-updates / 2000)))
+    def update(self, updates: int, share: float) -> None:
+        """Average over about the last `share` of the updates so far, or by the paper's ramp if that is 0."""
+        weight = 1 / (1 + share * updates) if share else 1 - 0.9999 * (1 - math.exp(-updates / 2000))
+        torch._foreach_lerp_(self._own, self._live, weight)

@@ -33,13 +33,16 @@ class Recipe(BaseModel):
     weight_decay: float = Field(ge=0)
     schedule: Literal["linear", "cosine", "step"]
     warmup_epochs: float = Field(default=0, ge=0)
+    averaging: float = Field(default=0, ge=0, le=1)
 
     wiou: bool = True
     objectness: float = Field(default=1, gt=0)
     dice: float = Field(default=0, ge=0)
+    miss_weight: float = Field(default=0.5, gt=0, lt=1)
     hard_negatives: float = Field(default=0, ge=0)
 
     augment: bool = True
+    train_scale: float = Field(default=1, gt=0, le=1)
     canvas: float = Field(default=1, ge=0.25, le=1)
     mosaic: float = Field(default=0, ge=0, le=1)
     scale: float = Field(default=0, ge=0, lt=1)
@@ -47,6 +50,8 @@ class Recipe(BaseModel):
     shift: float = Field(default=0, ge=0, le=0.5)
     zoom: float = Field(default=1, ge=1)
     colour: float = Field(default=0, ge=0, le=1)
+    haze: float = Field(default=0, ge=0, lt=1)
+    transplant: float = Field(default=0, ge=0, le=1)
     multi_scale: float = Field(default=0, ge=0, lt=1)
     synthetic: float = Field(default=0, ge=0, le=1)
     smoke: Path | None = None
@@ -80,8 +85,9 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             "schedule": "step", "patience": 50,
         },
         "fast": _FAST | {
-            "epochs": 40, "image_size": 384, "output_stride": 16, "width": 32, "dice": 1,
-            "hard_negatives": 0.1,
+            "epochs": 20, "image_size": 512, "train_scale": 0.75, "output_stride": 16, "width": 32,
+            "dice": 1, "miss_weight": 0.7, "hard_negatives": 0.1, "averaging": 0.15, "stretch": 0.3,
+            "zoom": 2, "haze": 0.5, "transplant": 0.4,
         },
     },
 }  # fmt: skip

@@ -1,5 +1,6 @@
 """The segmenter's loss: cross-entropy on logits, and optionally Dice and a term for the image's score."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -7,9 +8,9 @@ from plumeline.networks.layers.conv import resize_like
 
 
 class SegmentationLoss(nn.Module):
-    def __init__(self, dice: float = 0.0, hard_negatives: float = 0.0) -> None:
+    def __init__(self, dice: float = 0.0, miss_weight: float = 0.5, hard_negatives: float = 0.0) -> None:
         super().__init__()
-        self.dice, self.hard_negatives = dice, hard_negatives
+        self.dice, self.miss_weight, self.hard_negatives = dice, miss_weight, hard_negatives
 
     def forward(self, logits: Tensor, masks: Tensor) -> Tensor:
         """`masks` is (N, 1, H, W) of zeros and ones."""
@@ -24,6 +25,7 @@ class SegmentationLoss(nn.Module):
             return loss
         # Per image, like the metric: a distant plume weighs as much as one that fills the frame.
         smoke = logits.sigmoid()
-        shared, total = (smoke * masks).sum((1, 2, 3)), (smoke + masks).sum((1, 2, 3))
+        shared, claimed, truth = (values.sum((1, 2, 3)) for values in (smoke * masks, smoke, masks))
+        total = 2 * torch.lerp(claimed, truth, self.miss_weight)  # Tversky's form; 0.5 is plain Dice
         smoothing = 32
         return loss + self.dice * (1 - (2 * shared + smoothing) / (total + smoothing)).mean()
