@@ -5,6 +5,7 @@ import shutil
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import cv2
@@ -25,6 +26,7 @@ os.environ |= {
 
 import ultralytics  # noqa: E402 (it reads the variables above)
 
+warnings.filterwarnings("ignore", category=FutureWarning)
 ultralytics.settings.update({"sync": False, "mlflow": False})
 # It would download this font.
 shutil.copy(

@@ -21,5 +21,8 @@ class Sizing:
     @classmethod
     def for_this_machine(cls, workers: int | None = None) -> Self:
         cores, gpus = usable_cores(), gpu_count()
-        workers = workers or (2 * gpus if gpus else min(8, max(1, cores // 2)))
-        return cls(workers, max(1, cores // workers), gpus)
+        # Even on two cores, two workers of two threads each answer one client as quickly as one such
+        # worker does, and four clients a third more often: one decodes while the other predicts.
+        at_least = min(2, cores)
+        workers = workers or (2 * gpus if gpus else min(4, max(at_least, cores // 2)))
+        return cls(workers, max(at_least, cores // workers), gpus)

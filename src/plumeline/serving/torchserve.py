@@ -19,6 +19,7 @@ RESTARTING = "The model server is restarting. Try again in a few seconds."
 _START_SECONDS = 60
 _LOAD_SECONDS = 120
 _ATTEMPTS = 2
+_UNNEEDED = ("Accept", "Accept-Encoding", "User-Agent")  # a worker reads each header in four system calls
 _WORKER_DIED = (500, 507)  # it takes a worker that was killed for one that ran out of memory
 
 
@@ -40,7 +41,12 @@ class TorchServe:
 
     def __init__(self, jvm: Jvm, sizing: Sizing) -> None:
         self.jvm, self._sizing = jvm, sizing
-        self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=150), auto_decompress=False)
+        self._session = aiohttp.ClientSession(
+            timeout=aiohttp.ClientTimeout(total=150),
+            auto_decompress=False,
+            skip_auto_headers=_UNNEEDED,
+            cookie_jar=aiohttp.DummyCookieJar(),
+        )
         self._keys: dict[str, str] = {}
         self._renewing = asyncio.Lock()
         self.up = False
