@@ -33,10 +33,8 @@ def run(bench: Bench) -> None:
                 "behind LitServe": form,
             }
             show(f"{name}, one client", latencies(calls, bench.photos(size)), "ms")
-            show(
-                f"{name}, four clients",
-                rates({"ours": ours, "behind LitServe": form}, bench.photos(size)),
-                "/s",
-            )
+        for name, size in SIZES.items():
+            calls, first = {"ours": ours, "behind LitServe": form}, size == SIZES["640×480"]
+            show(f"{name}, four clients", rates(calls, bench.photos(size), warming=4 * first), "/s")
     finally:
         server.kill()

@@ -17,4 +17,8 @@ def run(bench: Bench) -> None:
                 "LR-ASPP": over_http(url),
             }
             show(f"{name}, one client", latencies(calls, bench.photos(size)), "ms")
-            show(f"{name}, four clients", rates(calls, bench.photos(size)), "/s")
+            show(
+                f"{name}, four clients",
+                rates(calls, bench.photos(size), warming=4 * (size == SIZES["640×480"])),
+                "/s",
+            )

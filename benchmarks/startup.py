@@ -14,7 +14,7 @@ def run(bench: Bench) -> None:
         print(f"First start: {seconds_of(stack.start):.1f} s")
         stack.process.stop()
         print(f"Second start: {seconds_of(stack.start):.1f} s")
-        time.sleep(8)  # the further workers are still starting
+        time.sleep(3)
         processes = stack.process.family()
         before = sum(sum(process.cpu_times()[:2]) for process in processes)
         time.sleep(5)

@@ -2,7 +2,6 @@
 
 import http.client
 import itertools
-import os
 import subprocess
 import threading
 import time
@@ -58,7 +57,7 @@ def latencies(calls: Mapping[str, Call], files: Sequence[bytes], seconds: float 
 
 
 def rates(
-    calls: Mapping[str, Call], files: Sequence[bytes], clients: int = 4, seconds: float = 1
+    calls: Mapping[str, Call], files: Sequence[bytes], clients: int = 4, seconds: float = 1, warming: int = 0
 ) -> dict[str, float]:
     """Requests a second, as the median of the rounds."""
 
@@ -68,6 +67,9 @@ def rates(
             done = sum(map(len, pool.map(lambda _: _times(call, files, seconds), range(clients))))
         return done / (time.perf_counter() - started)
 
+    for call in calls.values() if clients > 1 else ():
+        for _ in range(warming):  # servers may start more workers under load
+            rate(call)
     rounds = [{name: rate(call) for name, call in calls.items()} for _ in range(_ROUNDS)]
     return {name: median(found[name] for found in rounds) for name in calls}
 
@@ -79,14 +81,14 @@ def seconds_of(action: Callable[[], object]) -> float:
 
 
 def command_cost(command: Sequence[object], environment: Mapping[str, str]) -> tuple[float, float]:
-    """Seconds, and the peak resident megabytes of its largest process."""
-    started = time.perf_counter()
-    process = subprocess.Popen(
-        list(map(str, command)), env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert os.waitstatus_to_exitcode(status) in (0, 1), command
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    """Seconds, and peak resident megabytes. They are sampled: a child's own count starts at its parent's."""
+    started, peak, quiet = time.perf_counter(), 0, subprocess.DEVNULL
+    process = psutil.Popen(list(map(str, command)), env=environment, stdout=quiet, stderr=quiet)
+    while process.poll() is None:
+        time.sleep(0.01)
+        peak = max(peak, process.memory_info().rss)
+    assert process.returncode in (0, 1), command
+    return time.perf_counter() - started, peak / 2**20
 
 
 def pss_mb(processes: Sequence[psutil.Process]) -> float:

@@ -328,7 +328,7 @@ class TestLimitsAndAccess:
         assert "PLUMELINE_API_KEY" in stack.run("serve", "--host", "0.0.0.0", status=2).stderr
 
     def test_several_keys_work_at_once_and_never_reach_a_worker(self, stack, tmp_path):
-        with Node(tmp_path, stack.mlflow, PLUMELINE_API_KEY="old-key, new-key", PLUMELINE_WORKERS=2) as node:
+        with Node(tmp_path, stack.mlflow, PLUMELINE_API_KEY="old-key, new-key") as node:
             assert all(
                 Client(node.url, key).predict("dcnfyolo", PHOTO).smoke for key in ("old-key", "new-key")
             )
@@ -341,10 +341,14 @@ class TestLimitsAndAccess:
                 401,
                 401,
             ]
-            workers = eventually(
-                lambda: len(found := node.process.family("model_service_worker")) == 2 and found
-            )
-            assert not {"PLUMELINE_API_KEY", "MLFLOW_TRACKING_URI"} & set(workers[0].environ())
+            [worker] = node.process.family("model_service_worker")
+            assert not {"PLUMELINE_API_KEY", "MLFLOW_TRACKING_URI"} & set(worker.environ())
+
+    def test_a_busy_champion_gets_its_other_workers(self, stack, tmp_path):
+        with Node(tmp_path, stack.mlflow, PLUMELINE_WORKERS=2) as node, Load(node, pause=0) as load:
+            eventually(lambda: len(node.process.family("model_service_worker")) == 2)
+            load.more(200)
+        assert set(load.statuses) == {200}
 
     def test_everything_listens_on_loopback_and_torchserve_wants_its_token(self, stack):
         listening = [

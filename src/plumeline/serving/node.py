@@ -42,9 +42,7 @@ class Node:
         store = Store(settings.store, registry, settings.max_stored)
         self._torchserve = TorchServe(Jvm(settings.store, sizing, settings.token_minutes), sizing)
         self._pool = Pool(self._torchserve, store, sizing, settings.max_loaded)
-        self._rollouts = {
-            m: Rollout(m, registry, self._pool, store, self._torchserve, sizing) for m in settings.models
-        }
+        self._rollouts = {m: Rollout(m, registry, self._pool, store) for m in settings.models}
 
     @property
     def _up(self) -> bool:
@@ -60,6 +58,7 @@ class Node:
                 rollout.live = rollout.failure = None
             await self._torchserve.start()
         self._pool.unload_drained()
+        await self._pool.fit_workers()
 
     async def _reconcile(self, rollout: Rollout) -> None:
         while not self._up:

@@ -1,6 +1,7 @@
 """The versions that are loaded. Requests hold a lease, so unloading waits for exactly those in flight."""
 
 import asyncio
+import math
 import time
 from collections.abc import Awaitable
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ from plumeline.serving.wire import Options
 
 _ROOM_SECONDS = 15
 _RETRY_BROKEN_SECONDS = 30
+_SHRINK_SECONDS = 60
 
 
 @cache
@@ -36,6 +38,9 @@ class Slot:
     champion: bool = False
     retired: bool = False
     used: float = field(default_factory=time.monotonic)
+    crowded: float = -math.inf
+    """When it last had several requests at once."""
+    workers: int = 1
 
     @property
     def idle(self) -> bool:
@@ -46,6 +51,8 @@ class Lease:
     def __init__(self, slot: Slot, torchserve: TorchServe) -> None:
         self.slot, self._torchserve = slot, torchserve
         slot.facts.in_flight += 1
+        if slot.facts.in_flight > 2:
+            slot.crowded = time.monotonic()
 
     def __enter__(self) -> Self:
         return self
@@ -145,6 +152,15 @@ class Pool:
     def unload_drained(self) -> None:
         for slot in [slot for slot in self.slots.values() if slot.retired and slot.idle]:
             self._evict(slot)
+
+    async def fit_workers(self) -> None:
+        """A champion has all its workers only while it is busy, because each holds half a gigabyte."""
+        for slot in list(self.slots.values()):
+            busy = slot.champion and time.monotonic() - slot.crowded < _SHRINK_SECONDS
+            wanted = self._sizing.workers if busy else 1
+            if wanted > slot.workers or (wanted < slot.workers and not slot.facts.in_flight):
+                slot.workers = wanted
+                await self._torchserve.scale(slot.key.name, wanted)
 
     async def forget_all(self) -> None:
         """After TorchServe has died, and its workers with it."""

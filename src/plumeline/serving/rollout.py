@@ -12,9 +12,7 @@ from plumeline.core.status import RolloutFailure
 from plumeline.registry.history import History
 from plumeline.registry.versions import Registry
 from plumeline.serving.pool import Pool, Slot
-from plumeline.serving.sizing import Sizing
 from plumeline.serving.store import Store, VersionKey
-from plumeline.serving.torchserve import TorchServe
 
 log = logging.getLogger(__name__)
 _RETRY_SECONDS = 5
@@ -22,11 +20,8 @@ _PATIENCE_SECONDS = 2
 
 
 class Rollout:
-    def __init__(
-        self, model: str, registry: Registry, pool: Pool, store: Store, torchserve: TorchServe, sizing: Sizing
-    ) -> None:
+    def __init__(self, model: str, registry: Registry, pool: Pool, store: Store) -> None:
         self.model, self._registry, self._pool, self._store = model, registry, pool, store
-        self._torchserve, self._sizing = torchserve, sizing
         self.state = ModelState(model, 0, {})
         self.live: Slot | None = None
         self.failure: RolloutFailure | None = None
@@ -63,8 +58,6 @@ class Rollout:
             self.live.champion, self.live.retired = True, False
         self._store.note_live(key)
         log.info("%s version %d is live.", self.model, key.version)
-        if self._sizing.workers > 1:
-            await self._torchserve.scale(key.name, self._sizing.workers)
 
     async def _roll_out(self, key: VersionKey) -> None:
         if self.failure and self.failure.version == key.version and time.monotonic() < self._retry_at:

@@ -9,7 +9,7 @@ from plumeline.core.hardware import gpu_count, usable_cores
 @dataclass(frozen=True)
 class Sizing:
     workers: int
-    """For each champion. Other versions get one."""
+    """For a busy champion. Other versions get one."""
     threads: int
     gpus: int
 
