@@ -63,8 +63,8 @@ class Recipe(BaseModel):
 _LIGHT = "mobilenetv3_large_100.ra_in1k"
 _FAST = {
     "backbone": _LIGHT, "optimizer": "adamw", "lr": 2e-3, "backbone_lr": 0.3, "weight_decay": 0.03,
-    "schedule": "cosine", "warmup_epochs": 1, "canvas": 0.75, "scale": 0.3, "stretch": 0.15, "shift": 0.1,
-    "zoom": 1.8, "freeze_stem": True, "colour": 0.6, "multi_scale": 0.15, "synthetic": 0.15,
+    "schedule": "cosine", "warmup_epochs": 1, "canvas": 0.75, "scale": 0.3, "stretch": 0.3, "shift": 0.1,
+    "zoom": 1.8, "freeze_stem": True, "averaging": 0.15, "colour": 0.6, "multi_scale": 0.15, "synthetic": 0.15,
 }  # fmt: skip
 
 PRESETS: dict[str, dict[str, dict[str, Any]]] = {
@@ -75,8 +75,8 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             "mosaic": 1, "scale": 0.5, "shift": 0.1, "colour": 1, "multi_scale": 0.5, "patience": 100,
         },
         "fast": _FAST | {
-            "epochs": 40, "image_size": 384, "widths": (64, 96, 128), "mosaic": 0.2, "objectness": 3,
-            "hard_negatives": 0.005,
+            "epochs": 40, "image_size": 384, "widths": (64, 96, 128), "mosaic": 0.4, "objectness": 3,
+            "hard_negatives": 0.005, "haze": 0.4,
         },
     },
     "bepanet": {
@@ -86,7 +86,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
         },
         "fast": _FAST | {
             "epochs": 20, "image_size": 512, "train_scale": 0.75, "output_stride": 16, "width": 32,
-            "dice": 1, "miss_weight": 0.7, "hard_negatives": 0.1, "averaging": 0.15, "stretch": 0.3,
+            "dice": 1, "miss_weight": 0.7, "hard_negatives": 0.1,
             "zoom": 2, "haze": 0.5, "transplant": 0.4,
         },
     },
