@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -25,6 +26,14 @@ def test_openvino_and_the_cuda_engines_code_agree(tmp_path, model, preset):
     for ours, theirs in zip(graph.engine.run(inputs), eager.engine.run(inputs), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-2, rtol=1e-2)
     assert graph.predict(smoke_photo()).score == pytest.approx(eager.predict(smoke_photo()).score, abs=1e-3)
+
+
+def test_threads_that_share_a_predictor_each_get_their_own_result(tmp_path):
+    make_version(tmp_path, "bepanet")
+    engine, inputs = Predictor.load(tmp_path).engine, [example((96, 96), seed) for seed in range(4)] * 10
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(lambda pixels: engine.run([pixels])[0], inputs))
+    np.testing.assert_array_equal(together, engine.run(inputs))
 
 
 def test_a_graph_that_differs_from_its_weights_fails_the_export_check(tmp_path):

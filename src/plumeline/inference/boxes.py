@@ -11,7 +11,7 @@ from plumeline.core.prediction import Prediction
 from plumeline.inference.views import View
 
 _NMS_IOU = 0.45
-_MAX_CANDIDATES = 1000
+_MIN_CANDIDATES, _MAX_CANDIDATES = 64, 1000
 _PIECE_SHARE = 0.6
 
 
@@ -24,16 +24,17 @@ def _candidates(view: View, rows: Floats) -> tuple[Floats, Floats]:
 
 
 def _detect(view: View, rows: Floats, threshold: float) -> tuple[Floats, Floats, float]:
-    likely = np.flatnonzero(rows[:, 4] >= np.float64(threshold))
-    if len(likely) > _MAX_CANDIDATES:
-        likely = likely[np.argpartition(-rows[likely, 4], _MAX_CANDIDATES)[:_MAX_CANDIDATES]]
-    boxes, scores = _candidates(view, rows[likely])
+    """The boxes and their scores, and the best score whether or not it reaches the threshold."""
+    passing = int(np.count_nonzero(rows[:, 4] >= np.float64(threshold)))
+    count = min(max(passing, _MIN_CANDIDATES), _MAX_CANDIDATES)
+    boxes, scores = _candidates(view, rows[np.sort(np.argpartition(-rows[:, 4], count - 1)[:count])])
+    best, likely = float(scores.max(initial=0)), scores >= np.float64(threshold)
+    boxes, scores = boxes[likely], scores[likely]
     if not len(boxes):
-        _, below = _candidates(view, rows[np.argpartition(-rows[:, 4], 63)[:64]])
-        return boxes, scores, float(below.max(initial=0))
+        return boxes, scores, best
     sized = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
     kept = list(cv2.dnn.NMSBoxes(sized.tolist(), scores.tolist(), 0.0, _NMS_IOU))[:MAX_BOXES]
-    return boxes[kept], scores[kept], float(scores.max())
+    return boxes[kept], scores[kept], best
 
 
 def _merge(boxes: Floats, scores: Floats, view_of: np.ndarray) -> tuple[Floats, Floats]:

@@ -1,5 +1,6 @@
 """The ONNX graph, or its INT8 form, on OpenVINO."""
 
+import threading
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -35,6 +36,7 @@ class OpenVinoEngine:
             "CPU_DENORMALS_OPTIMIZATION": True,
         }
         self._requests: dict[tuple[int, ...], ov.InferRequest] = {}
+        self._turn = threading.Lock()  # a request has one input and one output, and a pyfunc may meet threads
 
     def _request(self, shape: tuple[int, ...]) -> ov.InferRequest:
         if shape not in self._requests:
@@ -43,5 +45,12 @@ class OpenVinoEngine:
             self._requests[shape] = core().compile_model(graph, "CPU", self._settings).create_infer_request()
         return self._requests[shape]
 
+    def _run_one(self, pixels: Pixels) -> Floats:
+        request = self._request(pixels.shape)
+        request.get_input_tensor().data[0] = pixels  # quicker than the wrapper's own conversions
+        request.infer(share_outputs=True)
+        return request.get_output_tensor().data[0].copy()
+
     def run(self, inputs: Sequence[Pixels]) -> list[Floats]:
-        return [self._request(x.shape).infer([x[None]], share_inputs=True)[0][0] for x in inputs]
+        with self._turn:
+            return [self._run_one(pixels) for pixels in inputs]

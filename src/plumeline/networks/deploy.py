@@ -10,6 +10,7 @@ from torch.nn.utils import fuse_conv_bn_eval
 from plumeline.core.architecture import Architecture
 from plumeline.networks.bepanet.network import Classifier
 from plumeline.networks.build import Network, build
+from plumeline.networks.dcnfyolo.network import Dcnfyolo
 from plumeline.networks.layers.conv import ConvBlock
 from plumeline.networks.layers.dsconv import DSConv
 from plumeline.networks.layers.saconv import SAConv
@@ -45,6 +46,8 @@ def rewritten(network: Network) -> Network:
             _fold_norm(module)
         elif isinstance(module, Classifier):
             module.freeze()
+        elif isinstance(module, Dcnfyolo):
+            module.drop_class_logits()
     return network.requires_grad_(False)
 
 

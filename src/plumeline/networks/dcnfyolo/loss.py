@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from plumeline.networks.dcnfyolo.anchors import assign
-from plumeline.networks.dcnfyolo.network import STRIDES, decode_boxes
+from plumeline.networks.dcnfyolo.network import STRIDES, decode
 from plumeline.networks.dcnfyolo.wiou import CompleteIoU, WiseIoU, overlap
 
 _LEVEL_WEIGHTS = (4.0, 1.0, 0.4)
@@ -40,7 +40,7 @@ class DetectionLoss(nn.Module):
                 (labels[label, 0].long() * rows + cells[:, 1]) * columns + cells[:, 0]
             ) * per_cell + anchor
             flat = logits.flatten(0, 3)
-            predicted.append(decode_boxes(flat[slots, :4], cells, anchors[anchor], stride))
+            predicted.append(decode(flat[slots, :5], cells, anchors[anchor], stride)[:, :4])
             truth.append(labels[label, 1:])
             quality = overlap(predicted[-1].detach(), truth[-1])[0]
             target = flat.new_zeros(len(flat)).scatter_reduce_(0, slots, quality, "amax")

@@ -18,10 +18,17 @@ STRIDES = (8, 16, 32)
 _PER_ANCHOR = 6  # x, y, width, height, objectness and one class, which a single class leaves unused
 
 
-def decode_boxes(logits: Tensor, cells: Tensor, anchors: Tensor, stride: int) -> Tensor:
-    """Centre and size in input pixels, from (..., 4) logits and their (..., 2) cells and anchors."""
-    doubled = 2 * logits.sigmoid()
-    return torch.cat([(doubled[..., :2] - 0.5 + cells) * stride, doubled[..., 2:] ** 2 * anchors], dim=-1)
+def decode(logits: Tensor, cells: Tensor, anchors: Tensor, stride: int) -> Tensor:
+    """Centre, size and score from (N, 5) logits, given their (N, 2) cells and anchors.
+
+    With s the sigmoid, a centre is (2s − 0.5 + cell) × stride and a size is (2s)² × anchor. Written as one
+    polynomial whose coefficients are constants, that is a single kernel in an exported graph.
+    """
+    constant = F.pad((cells - 0.5) * stride, (0, 3))
+    linear = F.pad(F.pad(torch.full_like(anchors, 2 * stride), (0, 2)), (0, 1), value=1)
+    square = F.pad(4 * anchors, (2, 1))
+    s = logits.sigmoid()
+    return constant + s * (linear + s * square)
 
 
 class Neck(nn.Module):
@@ -72,7 +79,17 @@ class Dcnfyolo(nn.Module):
         """(N, 3, H, W) RGB in [0, 1] to logits for each level: (N, rows, columns, anchor, 6)."""
         levels = self.neck(*self.backbone(images))
         maps = [head(level).permute(0, 2, 3, 1) for head, level in zip(self.heads, levels, strict=True)]
-        return [logits.reshape(*logits.shape[:3], 3, _PER_ANCHOR) for logits in maps]
+        return [logits.reshape(*logits.shape[:3], 3, logits.shape[3] // 3) for logits in maps]
+
+    def drop_class_logits(self) -> None:
+        used = [channel for channel in range(3 * _PER_ANCHOR) if channel % _PER_ANCHOR < 5]
+        for head in self.heads:
+            assert isinstance(head, nn.Conv2d) and head.bias is not None
+            head.weight.data, head.bias.data, head.out_channels = (
+                head.weight[used],
+                head.bias[used],
+                len(used),
+            )
 
     def finish(self, levels: list[Tensor]) -> Tensor:
         """(N, candidates, 5): centre, size and score, always in fp32."""
@@ -81,9 +98,9 @@ class Dcnfyolo(nn.Module):
             y, x = torch.meshgrid(
                 *(torch.arange(n, device=logits.device) for n in logits.shape[1:3]), indexing="ij"
             )
-            cells = torch.stack([x, y], dim=2).unsqueeze(2).float()
-            boxes = decode_boxes(logits[..., :4].float(), cells, anchors, stride)
-            rows.append(torch.cat([boxes, logits[..., 4:5].float().sigmoid()], dim=4).flatten(1, 3))
+            cells = torch.stack([x, y] * 3, dim=2).view(-1, 2).float()
+            candidates = logits[..., :5].flatten(1, 3).float()
+            rows.append(decode(candidates, cells, anchors.repeat(cells.shape[0] // 3, 1), stride))
         return torch.cat(rows, dim=1)
 
 
