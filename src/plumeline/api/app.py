@@ -3,16 +3,18 @@
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.types import ASGIApp
 
 from plumeline.api import images, videos
 from plumeline.api.admission import Admission
 from plumeline.api.errors import handle_errors
 from plumeline.api.guard import Guard
 from plumeline.api.service import ERRORS, Service, service_of
+from plumeline.api.shortcut import Shortcut
 from plumeline.core.errors import Unavailable
 from plumeline.core.settings import Settings
 from plumeline.core.status import NodeStatus
@@ -56,7 +58,7 @@ def _complete(schema: dict[str, Any]) -> None:
             del operation["responses"]["200"]["content"]["application/json"]
 
 
-def create_app(settings: Settings, node: Node) -> FastAPI:
+def create_app(settings: Settings, node: Node) -> ASGIApp:
     app = FastAPIOffline(  # serves the scripts of /docs itself, where FastAPI would fetch them from a CDN
         title="Plumeline",
         summary="Finds smoke in images and video.",
@@ -71,6 +73,5 @@ def create_app(settings: Settings, node: Node) -> FastAPI:
     for part in (images.router, videos.router, router):
         app.include_router(part)
     handle_errors(app)
-    app.add_middleware(Guard, keys=settings.api_key)
     _complete(app.openapi())
-    return app
+    return Guard(Shortcut(app), settings.api_key)

@@ -2,6 +2,7 @@
 
 import hmac
 from collections.abc import Sequence
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
@@ -14,14 +15,11 @@ from plumeline.core.errors import Forbidden, PlumelineError, Unauthorized
 _OPEN_PATHS = ("/ping", "/live", "/docs", "/openapi.json")
 
 
-def _is_local_program(headers: Headers) -> bool:
+@lru_cache(16)
+def _is_local_program(host: str, origin: str | None) -> bool:
     """A web page gives itself away by its Origin or, after DNS rebinding, by the Host that it asks for."""
-    host = headers.get("host", "localhost")
     try:
-        return is_loopback(urlsplit(f"//{host}").hostname or "") and headers.get("origin") in (
-            None,
-            f"http://{host}",
-        )
+        return is_loopback(urlsplit(f"//{host}").hostname or "") and origin in (None, f"http://{host}")
     except ValueError:
         return False
 
@@ -34,7 +32,8 @@ class Guard:
         headers = Headers(scope=scope)
         if not self._keys:
             message = "Without a key, only programs on this machine may call. Set PLUMELINE_API_KEY."
-            return None if _is_local_program(headers) else Forbidden(message)
+            local = _is_local_program(headers.get("host", "localhost"), headers.get("origin"))
+            return None if local else Forbidden(message)
         scheme, _, given = headers.get("authorization", "").partition(" ")
         known = scheme.lower() == "bearer" and any(
             hmac.compare_digest(given.strip().encode("latin-1"), key) for key in self._keys
