@@ -70,9 +70,7 @@ class Client:
                 if last or not isinstance(error, requests.ConnectionError):
                     raise self._unreachable() from error
             else:
-                if response.ok and (
-                    "x-model-name" in response.headers or response.content.startswith(b'{"ready"')
-                ):
+                if response.ok and (media is None or "x-model-name" in response.headers):
                     return response
                 if last or response.status_code not in (429, 502, 503):
                     raise self._error_in(response)
@@ -91,7 +89,11 @@ class Client:
             )
 
     def status(self) -> NodeStatus:
-        return NodeStatus.model_validate_json(self._request("/models").content)
+        response = self._request("/models")
+        try:
+            return NodeStatus.model_validate_json(response.content)
+        except ValueError:
+            raise self._error_in(response) from None
 
     def predict(
         self,
