@@ -344,11 +344,17 @@ class TestLimitsAndAccess:
             [worker] = node.process.family("model_service_worker")
             assert not {"PLUMELINE_API_KEY", "MLFLOW_TRACKING_URI"} & set(worker.environ())
 
-    def test_a_busy_champion_gets_its_other_workers(self, stack, tmp_path):
-        with Node(tmp_path, stack.mlflow, PLUMELINE_WORKERS=2) as node, Load(node, pause=0) as load:
-            eventually(lambda: len(node.process.family("model_service_worker")) == 2)
-            load.more(200)
-        assert set(load.statuses) == {200}
+    def test_workers_come_with_a_crowd_and_go_after_it_and_no_request_fails(self, stack, tmp_path):
+        settings = {"PLUMELINE_WORKERS": 2, "PLUMELINE_QUIET_SECONDS": 1}
+        with Node(tmp_path, stack.mlflow, **settings) as node, Load(node, clients=1) as steady:
+            for _ in range(2):
+                with Load(node, pause=0) as crowd:
+                    eventually(lambda: len(node.process.family("model_service_worker")) == 2)
+                    crowd.more(300)
+                eventually(lambda: len(node.process.family("model_service_worker")) == 1)
+                steady.more()
+                assert set(crowd.statuses) == {200}
+        assert set(steady.statuses) == {200}
 
     def test_everything_listens_on_loopback_and_torchserve_wants_its_token(self, stack):
         listening = [

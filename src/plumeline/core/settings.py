@@ -31,6 +31,7 @@ class Settings(BaseSettings):
     models: Listed = list(TASKS)
     model_store: Path | None = None
     workers: int | None = Field(default=None, ge=1)
+    quiet_seconds: float = Field(default=60, gt=0)
     max_loaded: int = Field(default=2, ge=1)
     max_stored: int = Field(default=12, ge=1)
     max_requests: int = Field(default=32, ge=1)

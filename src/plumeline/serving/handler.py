@@ -68,7 +68,11 @@ class Handler:
         options = Options.model_validate_json(
             {k.lower(): v for k, v in headers.items()}.get(OPTIONS_HEADER, "{}")
         )
-        data = bytes(row.get("body") or row.get("data") or b"")
+        data = (
+            Path(options.file).read_bytes()
+            if options.file
+            else bytes(row.get("body") or row.get("data") or b"")
+        )
         return self.predictor.prepare(data, options.confidence, options.tile, options.size)
 
     def _predict(self, jobs: list[Job]) -> list[Reply | PlumelineError]:

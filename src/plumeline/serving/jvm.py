@@ -28,9 +28,11 @@ _INHERITED = (
     "OPENVINO_",
     "NNCF_",
 )
+# The quick compiler alone, and early: by default the first few hundred requests are interpreted.
 _JVM_OPTIONS = (
     "-XX:+UseSerialGC", "-Xms32m", "-Xmx1g", "-XX:MaxDirectMemorySize=2g", "-XX:-UsePerfData",
-    "-XX:TieredStopAtLevel=1", "--enable-native-access=ALL-UNNAMED", "--sun-misc-unsafe-memory-access=allow",
+    "-XX:TieredStopAtLevel=1", "-XX:CompileThresholdScaling=0.05",
+    "--enable-native-access=ALL-UNNAMED", "--sun-misc-unsafe-memory-access=allow",
     "-Djava.net.preferIPv4Stack=true",
 )  # fmt: skip
 
@@ -54,13 +56,14 @@ class Jvm:
             shutil.rmtree(self._scratch.readlink(), ignore_errors=True)
             self._scratch.unlink()
 
-    def _write_configuration(self) -> Path:
+    def _write_configuration(self, scratch: str) -> Path:
         ports = free_ports(5)
         self.inference, self.management, metrics = (f"http://127.0.0.1:{port}" for port in ports[:3])
         values = {
             "inference_address": self.inference,
             "management_address": self.management,
             "metrics_address": metrics,
+            "metrics_config": shutil.copy(asset("handlers") / "metrics.yaml", scratch),  # a path in ASCII
             "grpc_inference_port": ports[3],
             "grpc_management_port": ports[4],
             "number_of_gpu": self._sizing.gpus,
@@ -84,7 +87,8 @@ class Jvm:
             f"-Dmodel_server_home={ts.parent}", f"-Djava.io.tmpdir={scratch}",
             f"-Dlog4j.configurationFile={(asset('handlers') / 'log4j2.xml').as_uri()}",
             "-cp", str(ts / "frontend" / "*"), "org.pytorch.serve.ModelServer", "--python", sys.executable,
-            "-f", str(self._write_configuration()), "-s", str(self._store), "-ncs", "--enable-model-api",
+            "-f", str(self._write_configuration(scratch)), "-s", str(self._store),
+            "-ncs", "--enable-model-api",
         ]  # fmt: skip
         environment = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)}
         threads = {"OMP_NUM_THREADS": str(self._sizing.threads), "OPENBLAS_NUM_THREADS": "1"}

@@ -43,6 +43,7 @@ class Node:
         self._torchserve = TorchServe(Jvm(settings.store, sizing, settings.token_minutes), sizing)
         self._pool = Pool(self._torchserve, store, sizing, settings.max_loaded)
         self._rollouts = {m: Rollout(m, registry, self._pool, store) for m in settings.models}
+        self._quiet_seconds = settings.quiet_seconds
 
     @property
     def _up(self) -> bool:
@@ -58,7 +59,7 @@ class Node:
                 rollout.live = rollout.failure = None
             await self._torchserve.start()
         self._pool.unload_drained()
-        await self._pool.fit_workers()
+        await self._pool.fit_workers(self._quiet_seconds)
 
     async def _reconcile(self, rollout: Rollout) -> None:
         while not self._up:

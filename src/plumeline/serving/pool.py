@@ -21,7 +21,6 @@ from plumeline.serving.wire import Options
 
 _ROOM_SECONDS = 15
 _RETRY_BROKEN_SECONDS = 30
-_SHRINK_SECONDS = 60
 
 
 @cache
@@ -153,10 +152,10 @@ class Pool:
         for slot in [slot for slot in self.slots.values() if slot.retired and slot.idle]:
             self._evict(slot)
 
-    async def fit_workers(self) -> None:
+    async def fit_workers(self, quiet_seconds: float) -> None:
         """A champion has all its workers only while it is busy, because each holds half a gigabyte."""
         for slot in list(self.slots.values()):
-            busy = slot.champion and time.monotonic() - slot.crowded < _SHRINK_SECONDS
+            busy = slot.champion and time.monotonic() - slot.crowded < quiet_seconds
             wanted = self._sizing.workers if busy else 1
             if wanted > slot.workers or (wanted < slot.workers and not slot.facts.in_flight):
                 slot.workers = wanted

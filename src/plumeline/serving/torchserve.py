@@ -11,6 +11,7 @@ from typing import Any
 import aiohttp
 
 from plumeline.core.errors import BrokenVersion, PlumelineError, Unavailable, from_body
+from plumeline.serving.handover import Handover
 from plumeline.serving.jvm import Jvm
 from plumeline.serving.sizing import Sizing
 from plumeline.serving.wire import OPTIONS_HEADER, OUTCOME_HEADER, Options, Outcome
@@ -47,6 +48,7 @@ class TorchServe:
             skip_auto_headers=_UNNEEDED,
             cookie_jar=aiohttp.DummyCookieJar(),
         )
+        self._handover = Handover()
         self._keys: dict[str, str] = {}
         self._renewing = asyncio.Lock()
         self.up = False
@@ -128,10 +130,16 @@ class TorchServe:
             await self._call("management", "DELETE", f"/models/{name}")
 
     async def predict(self, name: str, image: bytes, options: Options) -> Answer:
+        with self._handover.of(image) as file:
+            return await self._predict(
+                name, b"" if file else image, options.model_copy(update={"file": file})
+            )
+
+    async def _predict(self, name: str, body: bytes, options: Options) -> Answer:
         """A request whose worker died is tried once more: twice in a row points at the input."""
         headers = {"Content-Type": "application/octet-stream", OPTIONS_HEADER: options.model_dump_json()}
         for _ in range(_ATTEMPTS):
-            response = await self._call("inference", "POST", f"/predictions/{name}", headers, data=image)
+            response = await self._call("inference", "POST", f"/predictions/{name}", headers, data=body)
             if (outcome := response.headers.get(OUTCOME_HEADER)) is not None:
                 if response.status != 200:
                     raise from_body(json.loads(response.body))

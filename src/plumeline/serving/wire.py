@@ -1,6 +1,6 @@
 """What the front door and the handlers say to each other. TorchServe passes on headers, not queries."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from plumeline.core.geometry import Size
 from plumeline.core.spec import Precision
@@ -14,7 +14,9 @@ class Options(BaseModel):
     confidence: float | None = None
     tile: int | None = None
     size: Size | None = None
-    """The original's, where the body holds a smaller copy."""
+    """The original's, where the image is a smaller copy."""
+    file: str | None = Field(default=None, pattern=r"^/proc/\d+/fd/\d+$")
+    """Where the image is, if it is not in the body."""
 
 
 class Outcome(BaseModel):
