@@ -12,6 +12,7 @@ from support.servers import Load
 
 from benchmarks.bench import SIZES, Bench
 from benchmarks.timing import pss_mb
+from plumeline.core.catalog import TASKS
 
 _MINUTES = 20
 
@@ -23,7 +24,7 @@ def _megabytes(*folders: Path) -> float:
 
 
 def run(bench: Bench) -> None:
-    stack, rng, outcomes = bench.stack, random.Random(0), Counter()
+    stack, rng, outcomes, crowds = bench.stack, random.Random(0), Counter(), Counter()
     broken = copy_version(stack.registry, "dcnfyolo", bench.folder / "broken", corrupt)
     photo, clip = bench.photos(SIZES["12 MP"])[0], smoke_clip(bench.folder / "clip.mkv").read_bytes()
     requests = [
@@ -37,6 +38,11 @@ def run(bench: Bench) -> None:
     with Load(stack, clients=2, pause=0.2) as load:
         for half_minute in range(2 * _MINUTES):
             stack.registry.set_alias("dcnfyolo", "champion", [2, 1, broken, 1][half_minute % 4])
+            if half_minute % 6 == 1:  # crowds start more workers, which go again in the quiet after
+                for model in TASKS:
+                    with Load(stack, pause=0, model=model) as crowd:
+                        time.sleep(6)
+                    crowds += crowd.statuses
             while time.monotonic() - started < 30 * (half_minute + 1):
                 path, body, expected = rng.choice(requests)
                 outcomes[
@@ -46,17 +52,18 @@ def run(bench: Bench) -> None:
                 ] += 1
                 stack.begin_upload(path, 10_000).close()
                 time.sleep(0.5)
-            if half_minute % 8 == 7 or half_minute == 3:
+            if half_minute % 2:
                 family = [p for p in stack.process.family() if p.status() != psutil.STATUS_ZOMBIE]
                 logs, scratch = (
                     _megabytes(stack.home / "logs", store / ".torchserve"),
                     store / ".torchserve/scratch",
                 )
                 print(
-                    f"Minute {(half_minute + 1) // 2}: {pss_mb(family):.0f} MB PSS, {len(family)} processes, "
+                    f"Minute {(half_minute + 1) // 2}: {pss_mb(family):.0f} MB PSS, "
+                    f"{len(stack.process.family('model_service_worker'))} workers, "
                     f"{sum(p.num_fds() for p in family)} handles, logs {logs:.2f} MB, "
                     f"store {_megabytes(store):.0f} MB, "
                     f"{len(list(scratch.glob('*/*')))} temporary entries",
                     flush=True,
                 )
-    print(f"Steady clients: {dict(load.statuses)}. Mixed traffic: {dict(outcomes)}")
+    print(f"Steady clients: {dict(load.statuses)}. Crowds: {dict(crowds)}. Mixed traffic: {dict(outcomes)}")

@@ -2,6 +2,7 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+from support.media import quadrants, write_clip
 
 from plumeline.datasets.synthetic import write_dataset
 
@@ -33,3 +34,12 @@ def synthetic(tmp_path_factory):
     folder = tmp_path_factory.mktemp("data") / "synthetic"
     list(write_dataset(folder, 40, 160, seed=0))
     return folder
+
+
+@pytest.fixture(scope="session")
+def clips(tmp_path_factory):
+    """One short clip in three containers."""
+    folder, frames = tmp_path_factory.mktemp("clips"), [quadrants()] * 6
+    return [
+        write_clip(folder / name, frames, codec="mpeg4").read_bytes() for name in ("a.mp4", "a.mkv", "a.avi")
+    ]

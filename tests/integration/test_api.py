@@ -4,17 +4,21 @@ import json
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import av
+import hypothesis
 import numpy as np
 import pytest
 import requests
 import supervision
+from hypothesis import strategies as st
 from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 from pycocotools import mask as coco
 from support.media import (
     audio_only,
+    damages,
     noise_frames,
     png_declaring,
     quadrants,
@@ -37,6 +41,11 @@ models = pytest.mark.parametrize("model", ["dcnfyolo", "bepanet"])
 @pytest.fixture(scope="module")
 def settings():
     return {"PLUMELINE_TOKEN_MINUTES": 0.05, "PLUMELINE_MAX_REQUESTS": 8}
+
+
+@cache
+def small_photo(kind):
+    return saved(example((160, 120)), kind)
 
 
 def result(response):
@@ -392,23 +401,44 @@ class TestLimitsAndAccess:
             for name, was in zip(names, before, strict=True)
         ] == [3, 2, 2, 1]
 
+
+class TestFuzzing:
+    """Seeded and brief, unless the Hypothesis profile is `long`."""
+
     def test_generated_requests_meet_no_500_and_replies_match_the_docs(self, stack, tmp_path):
         checks = (
             "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
         )
-        command = [
-            BIN / "schemathesis",
-            "run",
-            f"{stack.url}/openapi.json",
-            "--checks",
-            checks,
-            "--phases",
-            "fuzzing",
-            "-n",
-            "15",
-            "--seed",
-            "1",
-        ]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout[-4000:]
-        assert "cdn" not in stack.get("/docs").text
+        profile = hypothesis.settings()
+        options = ["--checks", checks, "--phases", "fuzzing", "-n", str(profile.max_examples // 4)]
+        command = [BIN / "schemathesis", "run", f"{stack.url}/openapi.json", *options]
+        done = subprocess.run(
+            command + ["--seed=1"] * profile.derandomize, cwd=tmp_path, capture_output=True, text=True
+        )
+        print(done.stdout[-4000:])
+        assert done.returncode == 0 and "cdn" not in stack.get("/docs").text
+
+    @hypothesis.given(
+        st.sampled_from(["dcnfyolo", "bepanet"]),
+        st.sampled_from(["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM"]),
+        damages(3000),
+        st.fixed_dictionaries(
+            {},
+            optional={
+                "confidence": st.floats(0, 1),
+                "tile": st.integers(96, 200),
+                "format": st.sampled_from(["overlay", "mask"]),
+            },
+        ),
+    )
+    def test_a_damaged_image_meets_no_500(self, stack, model, kind, damage, query):
+        response = stack.post(f"/predictions/{model}", damage(small_photo(kind)), params=query)
+        assert response.status_code in (200, 400, 413, 415), response.text
+
+    @hypothesis.given(st.sampled_from(["dcnfyolo", "bepanet"]), st.integers(0, 2), damages(7000))
+    def test_a_damaged_video_meets_no_500(self, stack, clips, model, which, damage):
+        response = stack.post(f"/videos/{model}", damage(clips[which]))
+        assert response.status_code in (200, 400, 413, 415), response.text
+        if response.ok:
+            last = lines(response)[-1]
+            assert last.get("frames") or last["code"] in ("broken_media", "too_large"), last

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from support.media import png_declaring, quadrants, saved, with_orientation
+from support.media import damages, png_declaring, quadrants, saved, with_orientation
 
 from plumeline.core.errors import BrokenMedia, PlumelineError, TooLarge, UnsupportedMedia
 from plumeline.media.images import decode
@@ -96,14 +96,11 @@ def test_what_cannot_be_looked_at_is_an_error(data, error, long_side):
 @pytest.mark.filterwarnings("ignore")
 @given(
     st.sampled_from(["JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF"]),
-    st.lists(st.tuples(st.integers(0, 400), st.integers(0, 255)), max_size=6),
+    damages(400),
 )
-def test_damage_gives_a_picture_or_a_client_error(kind, changes):
-    data = bytearray(saved(PICTURE, kind))
-    for place, value in changes:
-        data[place % len(data)] = value
+def test_damage_gives_a_picture_or_a_client_error(kind, damage):
     try:
-        picture = decode(bytes(data))
+        picture = decode(damage(saved(PICTURE, kind)))
     except PlumelineError as error:
         assert 400 <= error.status < 500
     else:

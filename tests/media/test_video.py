@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.media import audio_only, noise_frames, quadrants, write_clip
+from support.media import audio_only, damages, noise_frames, quadrants, write_clip
 
 from plumeline.core.errors import BrokenMedia, PlumelineError, UnsupportedMedia
 from plumeline.media.video import Video
@@ -123,20 +123,9 @@ def test_odd_frames_are_written_as_browsers_need_them(tmp_path):
     assert file.read_bytes().index(b"moov") < file.read_bytes().index(b"mdat")
 
 
-@pytest.fixture(scope="module")
-def clips(tmp_path_factory):
-    folder, frames = tmp_path_factory.mktemp("clips"), [quadrants()] * 6
-    return [
-        write_clip(folder / name, frames, codec="mpeg4").read_bytes() for name in ("a.mp4", "a.mkv", "a.avi")
-    ]
-
-
-@given(st.integers(0, 2), st.lists(st.tuples(st.integers(0, 7000), st.integers(0, 255)), max_size=8))
-def test_damage_gives_frames_or_a_client_error(clips, which, changes):
-    data = bytearray(clips[which])
-    for place, value in changes:
-        data[place % len(data)] = value
+@given(st.integers(0, 2), damages(7000))
+def test_damage_gives_frames_or_a_client_error(clips, which, damage):
     try:
-        assert read(bytes(data))
+        assert read(damage(clips[which]))
     except PlumelineError as error:
         assert 400 <= error.status < 500

@@ -2,9 +2,11 @@ import io
 import struct
 import zlib
 from fractions import Fraction
+from functools import partial
 
 import av
 import numpy as np
+from hypothesis import strategies as st
 from PIL import Image
 
 from plumeline.datasets.synthetic import example
@@ -105,3 +107,16 @@ def audio_only(path):
         frame.sample_rate = 8000
         container.mux([*stream.encode(frame), *stream.encode(None)])
     return path
+
+
+def damages(reach):
+    """Functions that overwrite a few of a file's first `reach` bytes."""
+
+    def overwrite(changes, data):
+        data = bytearray(data)
+        for place, value in changes:
+            data[place % len(data)] = value
+        return bytes(data)
+
+    changes = st.lists(st.tuples(st.integers(0, reach), st.integers(0, 255)), max_size=8)
+    return changes.map(lambda chosen: partial(overwrite, chosen))

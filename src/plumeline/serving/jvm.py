@@ -26,6 +26,7 @@ _INHERITED = (
     "NVIDIA_",
     "ONEDNN_",
     "OPENVINO_",
+    "OV_",
     "NNCF_",
 )
 # The quick compiler alone, and early: by default the first few hundred requests are interpreted.
