@@ -68,7 +68,7 @@ def _training(records: Sequence[Record]) -> None:
 
 
 def _evaluations(records: Sequence[Record], datasets: list[str]) -> None:
-    recent = {fingerprint: fingerprint[:6] for fingerprint in datasets[:8]}
+    recent = {found: f"{records[-1].datasets[found]} {found[:6]}" for found in datasets[:8]}
     fingerprint = choose("Dataset", recent, "dataset") if len(recent) > 1 else datasets[0]
     key = tuple((record.model, record.version.number, record.version.created) for record in records)
     evaluations, comparisons = _compared(records, key, fingerprint)

@@ -14,14 +14,13 @@ def registry() -> Registry:
 
 def choose(label: str, options: dict[str, str], parameter: str) -> str:
     """One of the keys. The choice is kept in the URL, so that the page can be shared."""
-    if st.session_state.get(parameter) not in options:
-        asked = st.query_params.get(parameter, "")
-        st.session_state[parameter] = asked if asked in options else next(iter(options))
+    asked = st.query_params.get(parameter, "")
+    default = asked if asked in options else next(iter(options))
     chosen = st.segmented_control(
-        label, list(options), format_func=options.__getitem__, key=parameter, required=True
+        label, list(options), default=default, format_func=options.__getitem__, key=parameter, required=True
     )
-    st.query_params[parameter] = str(chosen)
-    return str(chosen)
+    st.query_params[parameter] = chosen = chosen if chosen in options else default
+    return chosen
 
 
 def choose_model() -> str:

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 
 import pytest
 from PIL import Image
@@ -78,6 +79,29 @@ def test_two_versions_compare_on_a_video_and_on_their_records(stack, tmp_path):
         visitor.page.get_by_text("Recorded evaluations").click()
         visitor.sees("mIoU per image", "95% interval", "Version 2 fixes", "image_size")
         visitor.another(visitor.page.url).sees("mIoU per image", "Version 2 breaks")
+
+
+def test_the_links_lead_from_each_page_to_each_other(stack):
+    shown = {"Try it": "Is there smoke?", "Compare versions": "Version 1 · champion", "Registry": "History"}
+    with open_page(stack.dashboard) as visitor:
+        for page in ("Compare versions", "Registry", "Compare versions", "Try it", "Registry", "Try it"):
+            visitor.page.get_by_role("link", name=page).click()
+            visitor.sees(shown[page])
+            if page != "Try it":
+                for title, model in (("BEPA-Net (masks)", "bepanet"), ("DCNFYOLO (boxes)", "dcnfyolo")):
+                    visitor.page.get_by_text(title).click()
+                    visitor.page.wait_for_url(f"**model={model}*")
+
+
+def test_recorded_datasets_are_chosen_by_name(stack, synthetic):
+    stack.run("compare", "bepanet", 1, 2, "--data", synthetic)
+    with open_page(f"{stack.dashboard}/compare?model=bepanet&on=recorded") as visitor:
+        visitor.sees("Dataset synthetic (")
+        name = stack.registry.versions("bepanet")[0].spec.validated_on.name
+        visitor.page.get_by_text(re.compile(f"^{name} \\w{{6}}$")).click()
+        visitor.sees(f"Dataset {name} (")
+        visitor.page.get_by_text("DCNFYOLO (boxes)").click()
+        visitor.sees("AP50")
 
 
 def test_promote_and_roll_back(stack, tmp_path):

@@ -29,6 +29,7 @@ _RECIPE = "recipe."
 class Run:
     connection: Connection
     id: str
+    name: str = ""
 
     @classmethod
     @contextmanager
@@ -114,7 +115,7 @@ def evaluation_runs(connection: Connection, state: ModelState, version: int) -> 
         experiments = [experiment.experiment_id for experiment in client.search_experiments()]
     found: dict[str, Run] = {}
     for run in connection.find_runs(experiments, _EVALUATED, f"{state.name}/{state.generation}/{version}"):
-        found.setdefault(run.data.tags[_DATASET], Run(connection, run.info.run_id))
+        found.setdefault(run.data.tags[_DATASET], Run(connection, run.info.run_id, run.info.run_name))
     return found
 
 

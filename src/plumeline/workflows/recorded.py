@@ -23,11 +23,12 @@ class Record:
     def _evaluated(self) -> dict[str, Run]:
         return evaluation_runs(self._registry, self._registry.state(self.model), self.version.number)
 
-    @property
-    def datasets(self) -> list[str]:
-        """Fingerprints, the most recently used first."""
+    @cached_property
+    def datasets(self) -> dict[str, str]:
+        """Names by fingerprint, the most recently used first. An evaluation's run names its dataset."""
         own = self.version.spec and self.version.spec.validated_on
-        return list(dict.fromkeys([*self._evaluated, *([own.fingerprint] if own else [])]))
+        names = {fingerprint: run.name.partition(" on ")[2] for fingerprint, run in self._evaluated.items()}
+        return names | ({own.fingerprint: own.name} if own else {})
 
     def evaluation(self, fingerprint: str) -> Evaluation:
         if (run := self._evaluated.get(fingerprint)) and (stored := run.read(f"evaluation/{RESULTS}")):
