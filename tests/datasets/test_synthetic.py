@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from support.datasets import put
 from support.media import saved
+from typer.testing import CliRunner
 
+from plumeline.cli.data import app
 from plumeline.core.errors import InvalidDataset, InvalidRequest
 from plumeline.datasets.loading import Source, load_dataset
 from plumeline.datasets.synthetic import composite, write_dataset
@@ -47,3 +49,9 @@ def test_smoke_without_transparency_is_refused(tmp_path):
 def test_a_folder_with_files_in_it_is_left_alone(synthetic):
     with pytest.raises(InvalidRequest, match="not empty"):
         list(write_dataset(synthetic, 2, 96, 0))
+
+
+def test_the_default_count_is_enough_for_the_gate_and_for_a_threshold(tmp_path):
+    assert CliRunner().invoke(app, ["synth", str(tmp_path), "--image-size", "32"]).exit_code == 0
+    smoky = [bool(file.read_text()) for file in tmp_path.glob("val/labels/*")]
+    assert min(smoky.count(True), smoky.count(False)) >= 34

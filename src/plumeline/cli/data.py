@@ -67,7 +67,9 @@ def check(
 @app.command()
 def synth(
     folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
-    count: Annotated[int, Option(min=2)] = 300,
+    count: Annotated[
+        int, Option(min=2, help="The default leaves enough validation images for the gate.")
+    ] = 1000,
     backgrounds: Annotated[
         Path | None, Option(help="Smoke-free photos. Made-up landscapes by default.")
     ] = None,
