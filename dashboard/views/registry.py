@@ -12,21 +12,25 @@ from plumeline.registry.runs import Run
 from plumeline.workflows.overview import node_status, overview_of
 
 st.title("Registry", anchor=False)
-model, node = choose_model(), node_status(client())
+model, (node, unknown) = choose_model(), node_status(client())
 overview = overview_of(registry(), model, node)
 
 with st.container(horizontal=True):
-    st.metric("Service", "Stopped" if not node else "Ready" if node.ready else "Not ready", border=True)
+    st.metric("Service", "Unknown" if not node else "Ready" if node.ready else "Not ready", border=True)
     for label, number in (
         ("Live", overview.live),
         *((a.title(), overview.aliases.get(a)) for a in (CHAMPION, CHALLENGER)),
     ):
-        st.metric(label, f"Version {number}" if number else "None", border=True)
+        st.metric(
+            label,
+            f"Version {number}" if number else "None" if node or label != "Live" else "Unknown",
+            border=True,
+        )
 if done := st.session_state.pop("done", None):
     notice("clear", done)
-if not node:
-    notice("problem", "The prediction service is not answering. Start it with plumeline up.")
-elif node.problem:
+if unknown:
+    notice("problem", unknown)
+elif node and node.problem:
     notice("unsure", node.problem)
 if overview.failure:
     notice("problem", overview.failure, "The champion is not live")

@@ -8,8 +8,9 @@ from typing import Any, Literal, Self
 from urllib.parse import quote
 
 import requests
+from requests.exceptions import InvalidSchema, InvalidURL, MissingSchema
 
-from plumeline.core.errors import Unavailable, from_body
+from plumeline.core.errors import InvalidRequest, Unavailable, from_body
 from plumeline.core.prediction import Box, Reply
 from plumeline.core.settings import load_settings
 from plumeline.core.status import NodeStatus
@@ -67,6 +68,10 @@ class Client:
             try:
                 response = self._attempt(path, media, query, stream)
             except requests.RequestException as error:
+                if isinstance(error, InvalidSchema | InvalidURL | MissingSchema):
+                    raise InvalidRequest(
+                        f"{self.url} is not an address such as http://host:8080. Check PLUMELINE_URL."
+                    ) from error
                 if last or not isinstance(error, requests.ConnectionError):
                     raise self._unreachable() from error
             else:

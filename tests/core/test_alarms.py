@@ -2,6 +2,7 @@ import pytest
 
 from plumeline.core.alarms import AlarmTracker
 from plumeline.core.prediction import Prediction
+from plumeline.core.video_lines import Alarm, Summary
 
 HERE, THERE = (10, 10, 50, 50), (200, 10, 240, 50)
 
@@ -69,3 +70,10 @@ def test_zones_count_by_their_union(second, alarms):
 
 def test_a_plume_that_outgrows_its_zone_counts():
     assert alarms_for(steady([0.9] * 4, (0, 0, 300, 300)), ignore=[(0, 0, 60, 60)])
+
+
+def test_the_alarms_of_several_regions_join_into_spans():
+    times = [(7, 9), (0, 5), (1, 2), (4, 6), (7, 9)]
+    alarms = [Alarm(onset=a, confirmed=a, end=b, peak=1, region=(0, 0, 1, 1)) for a, b in times]
+    summary = Summary(model={"name": "bepanet", "version": 1}, frames=20, threshold=0.5, alarms=alarms)
+    assert summary.alarm_spans() == [(0, 6), (7, 9)]

@@ -28,7 +28,7 @@ from support.media import (
     with_orientation,
     write_clip,
 )
-from support.servers import BIN, Load, Node, eventually, program
+from support.servers import BIN, Load, Node, Stack, eventually, program
 
 from plumeline import Client
 from plumeline.core import errors
@@ -350,6 +350,8 @@ class TestLimitsAndAccess:
                 401,
                 401,
             ]
+            asked = Stack(stack.home, PLUMELINE_URL=node.url).run("models").stderr
+            assert "What is live is unknown. Send a valid API key" in asked
             [worker] = node.process.family("model_service_worker")
             assert not {"PLUMELINE_API_KEY", "MLFLOW_TRACKING_URI"} & set(worker.environ())
 

@@ -112,6 +112,11 @@ def test_mistakes_get_one_line_that_says_what_to_do(stack, tmp_path):
     assert "not as Plumeline does" in one_line(
         Stack(other.home, PLUMELINE_URL=stack.dashboard).run("predict", MODEL, tmp_path, status=2)
     )
+    assert "not an address such as" in one_line(
+        Stack(other.home, PLUMELINE_URL=stack.url.removeprefix("http://")).run(
+            "predict", MODEL, tmp_path, status=2
+        )
+    )
     assert Stack(stack.home, http_proxy=other.url, no_proxy="").json("models")["models"][0]["live"]
     for command in (["predict", MODEL, tmp_path / "a.jpg"], ["models"]):
         assert "Start it with plumeline up" in one_line(other.run(*command, status=2))

@@ -9,6 +9,7 @@ from starlette.requests import ClientDisconnect
 
 from plumeline.core.errors import InvalidRequest, PlumelineError, Unavailable
 
+_REWORDED = {"extra_forbidden": "No such parameter. /docs lists those of each route"}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "2"}}
 
 
@@ -22,7 +23,10 @@ def as_ours(error: Exception) -> PlumelineError:
         case PlumelineError():
             return error
         case RequestValidationError():
-            problems = (f"{e['loc'][1]}={str(e['input'])[:60]!r}: {e['msg']}" for e in error.errors())
+            problems = (
+                f"{e['loc'][1]}={str(e['input'])[:60]!r}: {_REWORDED.get(e['type'], e['msg'])}"
+                for e in error.errors()
+            )
             return InvalidRequest("; ".join(problems) + ".")
         case ClientDisconnect():
             return InvalidRequest("The upload was cut off.")

@@ -20,7 +20,7 @@ def _verdict(result: "Result") -> str:
     last = result.lines[-1]
     if not isinstance(last, Summary):
         return f"{'smoke' if last.smoke else 'no smoke'} (score {last.score:.2f})"
-    spans = ", ".join(f"{alarm.onset:.1f} s to {alarm.end:.1f} s" for alarm in last.alarms)
+    spans = ", ".join(f"{onset:.1f} s to {end:.1f} s" for onset, end in last.alarm_spans())
     smoky = sum(getattr(line, "smoke", False) for line in result.lines)
     return f"{f'alarm from {spans}' if spans else 'no alarm'} (smoke in {smoky} of {last.frames} frames)"
 

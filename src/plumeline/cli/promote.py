@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option
 from plumeline.cli import output
 from plumeline.cli.arguments import Json, Model, Negatives, Ref, SmokeClass, Split
 from plumeline.cli.evaluate import evaluator_on, open_registry
+from plumeline.core.defaults import GATE_LATENCY_MS, GATE_MARGIN
 
 if TYPE_CHECKING:
     from plumeline.workflows.overview import Overview
@@ -28,8 +29,12 @@ def promote(
     negatives: Negatives = None,
     smoke_class: SmokeClass = None,
     split: Split = "auto",
-    margin: Annotated[float, Option(min=0, max=1, help="How much worse each guarded metric may be.")] = 0.02,
-    max_latency_ms: Annotated[float, Option(min=0, help="The latency budget for one image.")] = 500,
+    margin: Annotated[
+        float, Option(min=0, max=1, help="How much worse each guarded metric may be.")
+    ] = GATE_MARGIN,
+    max_latency_ms: Annotated[
+        float, Option(min=0, help="The latency budget for one image.")
+    ] = GATE_LATENCY_MS,
     force: Annotated[bool, Option("--force", help="Override the gate. Needs --reason.")] = False,
     reason: Reason = "",
     wait: Wait = True,
@@ -101,11 +106,10 @@ def models(model: Annotated[str | None, Argument(metavar="[MODEL]")] = None, as_
     from plumeline.core.catalog import TASKS
     from plumeline.workflows.overview import node_status, overview_of
 
-    registry, client = open_registry(), Client(timeout=10, retries=0)
-    node = node_status(client)
+    registry, (node, unknown) = open_registry(), node_status(Client(timeout=10, retries=0))
     overviews = [overview_of(registry, name, node) for name in ([model] if model else TASKS)]
-    if not node:
-        output.warn(f"No node answered at {client.url}, so what is live is unknown.")
+    if unknown:
+        output.warn(unknown)
     if as_json:
         output.show_json({"models": [overview.model_dump(mode="json") for overview in overviews]})
         return

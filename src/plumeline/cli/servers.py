@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from plumeline.cli import output
+from plumeline.core.defaults import API_PORT, DASHBOARD_PORT, MLFLOW_PORT
 
 Host = Annotated[
     str, Option(help="The address to listen on. Beyond loopback, the API needs PLUMELINE_API_KEY.")
@@ -26,9 +27,9 @@ def up(
     home: Annotated[
         Path | None, Option(help="Where everything is kept. PLUMELINE_HOME or ~/.plumeline by default.")
     ] = None,
-    api_port: Port = 8080,
-    mlflow_port: Port = 5000,
-    dashboard_port: Port = 8501,
+    api_port: Port = API_PORT,
+    mlflow_port: Port = MLFLOW_PORT,
+    dashboard_port: Port = DASHBOARD_PORT,
     host: Host = "127.0.0.1",
 ) -> None:
     """Run MLflow, a serving node and the dashboard until Ctrl-C."""
@@ -45,7 +46,8 @@ def up(
 
 
 def serve(
-    host: Host = "127.0.0.1", port: Annotated[int, Option("--port", "--api-port", min=1, max=65535)] = 8080
+    host: Host = "127.0.0.1",
+    port: Annotated[int, Option("--port", "--api-port", min=1, max=65535)] = API_PORT,
 ) -> None:
     """Run a serving node alone, against MLFLOW_TRACKING_URI."""
     from plumeline.core.settings import load_settings
@@ -55,7 +57,7 @@ def serve(
     serve(load_settings(), host, port, output.say)
 
 
-def dashboard(host: Host = "127.0.0.1", port: Port = 8501) -> None:
+def dashboard(host: Host = "127.0.0.1", port: Port = DASHBOARD_PORT) -> None:
     """Run the dashboard alone, against PLUMELINE_URL and MLFLOW_TRACKING_URI."""
     from plumeline.core.processes import listen
     from plumeline.workflows.dashboard import dashboard_command

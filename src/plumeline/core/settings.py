@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from plumeline.core.catalog import TASKS, task_of
+from plumeline.core.defaults import API_PORT, MLFLOW_PORT
 from plumeline.core.errors import InvalidRequest, in_one_line
 
 Listed = Annotated[list[str], NoDecode]
@@ -52,8 +53,8 @@ class Settings(BaseSettings):
         local = {}
         with suppress(OSError, ValueError):  # `up` has not run, or ran on a full disk
             local = json.loads((self.home / ADDRESSES).read_bytes())
-        self.url = (self.url or local.get("api", "http://127.0.0.1:8080")).rstrip("/")
-        self.tracking_uri = self.tracking_uri or local.get("mlflow", "http://127.0.0.1:5000")
+        self.url = (self.url or local.get("api", f"http://127.0.0.1:{API_PORT}")).rstrip("/")
+        self.tracking_uri = self.tracking_uri or local.get("mlflow", f"http://127.0.0.1:{MLFLOW_PORT}")
 
     @property
     def store(self) -> Path:

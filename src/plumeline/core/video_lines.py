@@ -33,6 +33,16 @@ class Summary(BaseModel):
     threshold: float
     alarms: list[Alarm]
 
+    def alarm_spans(self) -> list[tuple[float, float]]:
+        """When any alarm was on. Each region has an alarm of its own, and they may overlap."""
+        spans: list[tuple[float, float]] = []
+        for onset, end in sorted((alarm.onset, alarm.end) for alarm in self.alarms):
+            if spans and onset <= spans[-1][1]:
+                spans[-1] = spans[-1][0], max(end, spans[-1][1])
+            else:
+                spans.append((onset, end))
+        return spans
+
 
 class ErrorLine(BaseModel):
     type: Literal["error"] = "error"

@@ -44,7 +44,7 @@ class DataReport(BaseModel):
 
     def remarks(self, most: int = 20) -> list[str]:
         """Everything that an engineer should know before the first epoch."""
-        lines = [f"{self.format} dataset. Smoke is: {', '.join(self.smoke_classes) or 'no class'}."]
+        lines = [f"Read as {self.format}. Classes taken as smoke: {', '.join(self.smoke_classes) or 'none'}."]
         if others := [name for name in self.classes if name not in self.smoke_classes]:
             lines[0] += f" Ignored: {', '.join(others[:most])}."
         if self.unlabelled:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from plumeline.core.catalog import task_of
+from plumeline.core.defaults import GATE_LATENCY_MS, GATE_MARGIN
 from plumeline.core.metric_names import LOWER_IS_BETTER, MAIN_METRIC, TITLES
 from plumeline.evaluation.comparison import Comparison, Difference
 
@@ -16,8 +17,8 @@ _DOUBT = 0.1
 
 @dataclass(frozen=True)
 class Limits:
-    margin: float = 0.02
-    latency_ms: float = 500
+    margin: float = GATE_MARGIN
+    latency_ms: float = GATE_LATENCY_MS
 
 
 class Check(BaseModel):
@@ -73,7 +74,8 @@ def judge(comparison: Comparison, limits: Limits) -> Verdict:
     if min(smoky, clear) < _MIN_IMAGES:
         sentence = (
             f"There is too little data to tell: {counts}. "
-            f"The gate needs {_MIN_IMAGES} of each; give --data or --negatives."
+            f"The gate needs {_MIN_IMAGES} of each. Give a larger --data; --negatives adds its val subfolder "
+            "or else a fifth of its photos, and --split all takes every image."
         )
         checks = [Check(passed=False, sentence=sentence)]
     else:

@@ -93,6 +93,9 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     },
 }  # fmt: skip
 
+_UNLISTED = {"dcnfyolo": {"anchors", "dice", "miss_weight", "transplant"}, "bepanet": {"objectness", "wiou"}}
+"""Fitted to the data, or of use to the other model alone."""
+
 _ARCHITECTURES: dict[str, type[DetectorArchitecture | SegmenterArchitecture]] = {
     "boxes": DetectorArchitecture,
     "masks": SegmenterArchitecture,
@@ -106,7 +109,7 @@ def configure(model: str, preset: str, options: Mapping[str, Any]) -> tuple[Arch
         raise InvalidRequest(f"There is no preset {preset!r}. Use {' or '.join(PRESETS[model])}.")
     structural = set(kind.model_fields) - {"task"}
     if unknown := set(options) - structural - set(Recipe.model_fields):
-        known = ", ".join(sorted(structural | set(Recipe.model_fields)))
+        known = ", ".join(sorted((structural | set(Recipe.model_fields)) - _UNLISTED[model]))
         raise InvalidRequest(f"{model} has no parameter {', '.join(sorted(unknown))}. It has: {known}.")
     values = PRESETS[model][preset] | dict(options)
     if isinstance(values.get("widths"), str):

@@ -1,7 +1,5 @@
 """A model at a glance: its versions, its history and what is live."""
 
-from contextlib import suppress
-
 from pydantic import BaseModel
 
 from plumeline.client import Client
@@ -59,10 +57,12 @@ class Overview(BaseModel):
         ]
 
 
-def node_status(client: Client) -> NodeStatus | None:
-    with suppress(PlumelineError):
-        return client.status()
-    return None
+def node_status(client: Client) -> tuple[NodeStatus, None] | tuple[None, str]:
+    """The status, or else why it is unknown."""
+    try:
+        return client.status(), None
+    except PlumelineError as error:
+        return None, f"What is live is unknown. {error}"
 
 
 def overview_of(registry: Registry, model: str, node: NodeStatus | None) -> Overview:

@@ -64,7 +64,12 @@ class Promoter:
         failed = moves and moves[-1].failure and not moves[-1].served
         baseline = self._first_usable([*([champion] if champion and not failed else []), *fallbacks(moves)])
         if baseline in (None, candidate):
-            nothing = Check(passed=True, sentence="There is no other champion to compare with.")
+            why = (
+                "It is already the champion."
+                if candidate == champion
+                else "There is no other champion to compare with."
+            )
+            nothing = Check(passed=True, sentence=why)
             verdict = Verdict(
                 checks=[nothing, within_budget(spec.preferred.metrics.get("latency_ms"), limits)]
             )
