@@ -32,7 +32,7 @@ def run(bench: Bench) -> None:
                 "at our input size": small,
                 "behind LitServe": form,
             }
-            show(f"{name}, one client", latencies(calls, bench.photos(size)), "ms")
+            show(f"{name}, one client", latencies(calls, bench.photos(size), turns=10), "ms")
         for name, size in SIZES.items():
             calls, first = {"ours": ours, "behind LitServe": form}, size == SIZES["640×480"]
             show(f"{name}, four clients", rates(calls, bench.photos(size), warming=4 * first), "/s")

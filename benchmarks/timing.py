@@ -48,11 +48,11 @@ def _times(call: Call, files: Sequence[bytes], seconds: float) -> list[float]:
     return times
 
 
-def latencies(calls: Mapping[str, Call], files: Sequence[bytes], seconds: float = 0.6) -> dict[str, float]:
+def latencies(
+    calls: Mapping[str, Call], files: Sequence[bytes], seconds: float = 0.6, turns: int = _ROUNDS
+) -> dict[str, float]:
     """Median milliseconds with one client, after a round of warming up."""
-    rounds = [
-        {name: _times(call, files, seconds) for name, call in calls.items()} for _ in range(1 + _ROUNDS)
-    ]
+    rounds = [{name: _times(call, files, seconds) for name, call in calls.items()} for _ in range(1 + turns)]
     return {name: 1000 * median(taken for times in rounds[1:] for taken in times[name]) for name in calls}
 
 

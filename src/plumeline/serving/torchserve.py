@@ -3,14 +3,12 @@
 import asyncio
 import json
 import time
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
-
-import aiohttp
+from urllib.parse import urlencode
 
 from plumeline.core.errors import BrokenVersion, PlumelineError, Unavailable, from_body
+from plumeline.serving.connections import Connections, Response
 from plumeline.serving.handover import Handover
 from plumeline.serving.jvm import Jvm
 from plumeline.serving.sizing import Sizing
@@ -20,7 +18,6 @@ RESTARTING = "The model server is restarting. Try again in a few seconds."
 _START_SECONDS = 60
 _LOAD_SECONDS = 120
 _ATTEMPTS = 2
-_UNNEEDED = ("Accept", "Accept-Encoding", "User-Agent")  # a worker reads each header in four system calls
 _WORKER_DIED = (500, 507)  # it takes a worker that was killed for one that ran out of memory
 
 
@@ -30,24 +27,12 @@ class Answer:
     outcome: Outcome
 
 
-@dataclass(frozen=True)
-class _Response:
-    status: int
-    headers: Mapping[str, str]
-    body: bytes
-
-
 class TorchServe:
     """Each version is a TorchServe model of its own, so its rules on default versions never apply."""
 
     def __init__(self, jvm: Jvm, sizing: Sizing) -> None:
         self.jvm, self._sizing = jvm, sizing
-        self._session = aiohttp.ClientSession(
-            timeout=aiohttp.ClientTimeout(total=150),
-            auto_decompress=False,
-            skip_auto_headers=_UNNEEDED,
-            cookie_jar=aiohttp.DummyCookieJar(),
-        )
+        self._connections = Connections(timeout=150)
         self._handover = Handover()
         self._keys: dict[str, str] = {}
         self._renewing = asyncio.Lock()
@@ -59,31 +44,32 @@ class TorchServe:
         }
 
     async def _send(
-        self, kind: str, method: str, url: str, headers: dict[str, str], **rest: Any
-    ) -> _Response:
+        self, key: str, server: str, method: str, target: str, headers: dict[str, str], body: bytes = b""
+    ) -> Response:
         try:
-            headers = headers | {"Authorization": f"Bearer {self._keys[kind]}"}
-            async with self._session.request(method, url, headers=headers, **rest) as response:
-                return _Response(response.status, response.headers, await response.read())
-        except (aiohttp.ClientError, TimeoutError):
+            return await self._connections.request(
+                server, method, target, headers | {"Authorization": f"Bearer {key}"}, body
+            )
+        except OSError:
             raise Unavailable(RESTARTING) from None
 
     async def _call(
-        self, kind: str, method: str, path: str, headers: dict[str, str] | None = None, **rest: Any
-    ) -> _Response:
+        self, kind: str, method: str, target: str, headers: dict[str, str] | None = None, body: bytes = b""
+    ) -> Response:
         for _ in range(4):
-            key = self._keys.get(kind)
-            response = await self._send(kind, method, getattr(self.jvm, kind) + path, headers or {}, **rest)
+            key = self._keys[kind]
+            response = await self._send(key, getattr(self.jvm, kind), method, target, headers or {}, body)
             if response.status != 400 or OUTCOME_HEADER in response.headers or b"Token" not in response.body:
                 return response
             async with self._renewing:
                 if self._keys[kind] == key:
-                    await self._send("API", "GET", f"{self.jvm.management}/token", {}, params={"type": kind})
+                    await self._send(self._keys["API"], self.jvm.management, "GET", f"/token?type={kind}", {})
                     self._read_keys()
         raise Unavailable(RESTARTING)
 
     async def start(self) -> None:
         self.up = False
+        self._connections.close()
         await asyncio.to_thread(self.jvm.start)
         deadline = time.monotonic() + _START_SECONDS
         while self.jvm.child.running and time.monotonic() < deadline:
@@ -97,7 +83,7 @@ class TorchServe:
 
     async def close(self) -> None:
         self.up = False
-        await self._session.close()
+        self._connections.close()
         await asyncio.to_thread(self.jvm.stop)
 
     async def ready_workers(self, name: str) -> int:
@@ -110,7 +96,7 @@ class TorchServe:
         """Asynchronously: a synchronous registration stalls every other model's predictions."""
         batching = {"batch_size": self._sizing.batch_size, "max_batch_delay": 2 if self._sizing.gpus else 0}
         settings = {"url": name, "model_name": name, "initial_workers": 1, "synchronous": "false"}
-        response = await self._call("management", "POST", "/models", params=settings | batching)
+        response = await self._call("management", "POST", f"/models?{urlencode(settings | batching)}")
         if response.status >= 300:
             raise Unavailable(
                 f"TorchServe refused to load it: {response.body.decode(errors='replace')[:200]}"
@@ -123,7 +109,7 @@ class TorchServe:
 
     async def scale(self, name: str, workers: int) -> None:
         settings = {"min_worker": workers, "max_worker": workers, "synchronous": "false"}
-        await self._call("management", "PUT", f"/models/{name}", params=settings)
+        await self._call("management", "PUT", f"/models/{name}?{urlencode(settings)}")
 
     async def unload(self, name: str) -> None:
         with suppress(Unavailable):  # a dead TorchServe has unloaded everything
@@ -137,9 +123,11 @@ class TorchServe:
 
     async def _predict(self, name: str, body: bytes, options: Options) -> Answer:
         """A request whose worker died is tried once more: twice in a row points at the input."""
-        headers = {"Content-Type": "application/octet-stream", OPTIONS_HEADER: options.model_dump_json()}
+        headers = {OPTIONS_HEADER: options.model_dump_json()}
+        if body:
+            headers["Content-Type"] = "application/octet-stream"
         for _ in range(_ATTEMPTS):
-            response = await self._call("inference", "POST", f"/predictions/{name}", headers, data=body)
+            response = await self._call("inference", "POST", f"/predictions/{name}", headers, body)
             if (outcome := response.headers.get(OUTCOME_HEADER)) is not None:
                 if response.status != 200:
                     raise from_body(json.loads(response.body))
