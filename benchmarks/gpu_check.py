@@ -1,7 +1,7 @@
 """The CUDA engine's parity and speed against eager fp32: python benchmarks/gpu_check.py [DEVICE].
 
-Plumeline need not be installed. It takes PyTorch and what the networks are built from: timm,
-pydantic and safetensors. With `cpu` as the device it checks itself on a machine without a GPU.
+Plumeline need not be installed; docs/performance.md says what to carry to a machine that has only
+PyTorch. With `cpu` as the device it checks itself on a machine without a GPU.
 """
 
 import sys
