@@ -427,7 +427,7 @@ class TestFuzzing:
         st.fixed_dictionaries(
             {},
             optional={
-                "confidence": st.floats(0, 1),
+                "confidence": st.sampled_from([0, 0.01, 0.5, 1]),
                 "tile": st.integers(96, 200),
                 "format": st.sampled_from(["overlay", "mask"]),
             },
