@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from statistics import median
 
 from support.servers import clean_environment
 
@@ -50,12 +51,14 @@ def _figures(module: str, *arguments: object) -> list[float]:
 
 def run(bench: Bench) -> None:
     data, square = bench.dataset(240), ("canvas=1", "multi_scale=0")
-    [peer] = _figures("benchmarks.peers.yolo", bench.folder / "yolo-training", data, 384)
-    for title, options in (
-        ("384×384", square),
-        ("384×384, every layer training", (*square, "freeze_stem=false")),
-    ):
-        show(title, {"ours": _figures(__name__, "dcnfyolo", data, 12, *options)[0], "YOLO26n": peer}, "/s")
+    contenders = {
+        "ours": (__name__, "dcnfyolo", data, 12, *square),
+        "YOLO26n": ("benchmarks.peers.yolo", bench.folder / "yolo-training", data, 384),
+        "ours with every layer training": (__name__, "dcnfyolo", data, 12, *square, "freeze_stem=false"),
+    }
+    turns = [{name: _figures(*command)[0] for name, command in contenders.items()} for _ in range(3)]
+    for ours in ("ours", "ours with every layer training"):
+        show("384×384", {name: median(turn[name] for turn in turns) for name in (ours, "YOLO26n")}, "/s")
     for model in ("dcnfyolo", "bepanet"):
         for preset, count in (("fast", 12), ("paper", 3)):
             rate, share = _figures(__name__, model, data, count, f"preset={preset}")
