@@ -7,8 +7,9 @@ BIN := .venv/bin
 up: install
 	PLUMELINE_MODEL_STORE="$${PLUMELINE_MODEL_STORE:-model_store}" exec $(BIN)/plumeline up $(ARGS)
 
+# The tests of one file share their servers, so each file stays in one process.
 test: .venv/.dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
