@@ -4,7 +4,7 @@ dependencies:
   - filelock~=4.7
   - matplotlib~=3.11
   - mlflow~=3.19.0
-  - nncf~=3.4
+  - nncf~=3.5
   - numpy~=2.4
   - onnx~=1.24
   - opencv-python-headless~=5.1

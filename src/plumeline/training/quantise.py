@@ -47,9 +47,7 @@ def quantise_graph(folder: Path, spec: Spec, samples: Sequence[Sample]) -> None:
             nncf.Dataset(inputs),
             preset=nncf.QuantizationPreset.MIXED,
             subset_size=len(inputs),
-            ignored_scope=nncf.IgnoredScope(
-                _after_last_convolutions(graph), types=["MatMul"], validate=False
-            ),
+            ignored_scope=nncf.Scope(_after_last_convolutions(graph), types=["MatMul"], validate=False),
             # 7-bit weights: without VNNI, a CPU sums pairs of 8-bit products in 16 bits and saturates.
             advanced_parameters=AdvancedQuantizationParameters(overflow_fix=OverflowFix.ENABLE),
         )
