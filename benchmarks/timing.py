@@ -8,12 +8,14 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 import psutil
 from urllib3 import encode_multipart_formdata
 
 Call = Callable[[bytes], object]
+_T = TypeVar("_T")
 _ROUNDS = 3
 
 
@@ -56,6 +58,12 @@ def latencies(
     return {name: 1000 * median(taken for times in rounds[1:] for taken in times[name]) for name in calls}
 
 
+def in_turns(contenders: Mapping[str, _T], measure: Callable[[_T], float]) -> dict[str, float]:
+    """Each contender's median over the rounds."""
+    rounds = [{name: measure(contender) for name, contender in contenders.items()} for _ in range(_ROUNDS)]
+    return {name: median(found[name] for found in rounds) for name in contenders}
+
+
 def rates(
     calls: Mapping[str, Call], files: Sequence[bytes], clients: int = 4, seconds: float = 1, warming: int = 0
 ) -> dict[str, float]:
@@ -70,8 +78,7 @@ def rates(
     for call in calls.values() if clients > 1 else ():
         for _ in range(warming):  # servers may start more workers under load
             rate(call)
-    rounds = [{name: rate(call) for name, call in calls.items()} for _ in range(_ROUNDS)]
-    return {name: median(found[name] for found in rounds) for name in calls}
+    return in_turns(calls, rate)
 
 
 def seconds_of(action: Callable[[], object]) -> float:

@@ -4,12 +4,11 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from statistics import median
 
 from support.servers import clean_environment
 
 from benchmarks.bench import Bench
-from benchmarks.timing import command_cost, show
+from benchmarks.timing import command_cost, in_turns, show
 
 
 def steps(model: str, data: Path, count: int, *pairs: str) -> tuple[float, float]:
@@ -56,9 +55,9 @@ def run(bench: Bench) -> None:
         "YOLO26n": ("benchmarks.peers.yolo", bench.folder / "yolo-training", data, 384),
         "ours with every layer training": (__name__, "dcnfyolo", data, 12, *square, "freeze_stem=false"),
     }
-    turns = [{name: _figures(*command)[0] for name, command in contenders.items()} for _ in range(3)]
+    found = in_turns(contenders, lambda command: _figures(*command)[0])
     for ours in ("ours", "ours with every layer training"):
-        show("384×384", {name: median(turn[name] for turn in turns) for name in (ours, "YOLO26n")}, "/s")
+        show("384×384", {name: found[name] for name in (ours, "YOLO26n")}, "/s")
     for model in ("dcnfyolo", "bepanet"):
         for preset, count in (("fast", 12), ("paper", 3)):
             rate, share = _figures(__name__, model, data, count, f"preset={preset}")
