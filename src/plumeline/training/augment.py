@@ -13,9 +13,8 @@ from plumeline.datasets.labels import boxes_of
 from plumeline.datasets.sample import Sample
 from plumeline.datasets.synthetic import SmokeSource, composite
 from plumeline.media import images, rle
+from plumeline.training.conditions import vary_conditions
 from plumeline.training.recipe import Recipe
-
-_HSV_GAINS = np.array([0.015, 0.7, 0.4])
 
 
 @dataclass
@@ -46,20 +45,6 @@ class Canvas:
         boxes = self.boxes.copy()
         boxes[:, ::2] = self.mask.shape[1] - self.boxes[:, [2, 0]]
         return Canvas(np.asarray(cv2.flip(self.pixels, 1)), np.asarray(cv2.flip(self.mask, 1)), boxes)
-
-
-def _recolour(pixels: Pixels, gains: np.ndarray) -> Pixels:
-    levels = np.arange(256)
-    table = np.stack([levels * gains[0] % 180, levels * gains[1], levels * gains[2]], 1).clip(0, 255)
-    hsv = cv2.LUT(cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV), table.astype(np.uint8)[None])
-    return np.asarray(cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB))
-
-
-def _hazy(pixels: Pixels, density: float, rng: np.random.Generator) -> Pixels:
-    """Lower contrast under the same labels. Distant plumes are mostly seen through haze."""
-    air = rng.uniform(130, 220) + np.array([-1, 0, 1.5]) * rng.uniform(-8, 25)
-    table = np.arange(256)[:, None] * (1 - density) + air * density
-    return np.asarray(cv2.LUT(pixels, table.clip(0, 255).astype(np.uint8)[None]))
 
 
 def _is_distant(sample: Sample) -> bool:
@@ -148,8 +133,5 @@ class Augmenter:
             piece = self._varied(sample, side, rng)
             left, top = self._offset(piece, size, rng)
             canvas.paste(piece, left, top, (0, 0, *size))
-        if recipe.haze and rng.random() < 0.5:
-            canvas.pixels = _hazy(canvas.pixels, rng.uniform(0, recipe.haze), rng)
-        if recipe.colour:
-            canvas.pixels = _recolour(canvas.pixels, 1 + recipe.colour * _HSV_GAINS * rng.uniform(-1, 1, 3))
+        canvas.pixels = vary_conditions(canvas.pixels, recipe, rng)
         return canvas

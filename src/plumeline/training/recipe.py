@@ -51,6 +51,7 @@ class Recipe(BaseModel):
     zoom: float = Field(default=1, ge=1)
     colour: float = Field(default=0, ge=0, le=1)
     haze: float = Field(default=0, ge=0, lt=1)
+    degrade: float = Field(default=0, ge=0, le=1)
     transplant: float = Field(default=0, ge=0, le=1)
     multi_scale: float = Field(default=0, ge=0, lt=1)
     synthetic: float = Field(default=0, ge=0, le=1)
@@ -65,7 +66,7 @@ _FAST = {
     "backbone": _LIGHT, "optimizer": "adamw", "lr": 2e-3, "backbone_lr": 0.3, "weight_decay": 0.03,
     "schedule": "cosine", "warmup_epochs": 1, "canvas": 0.75, "scale": 0.3, "stretch": 0.3, "shift": 0.1,
     "zoom": 1.8, "freeze_stem": True, "averaging": 0.15, "colour": 0.6, "multi_scale": 0.15,
-    "synthetic": 0.15,
+    "synthetic": 0.15, "degrade": 0.12,
 }  # fmt: skip
 
 PRESETS: dict[str, dict[str, dict[str, Any]]] = {
