@@ -1,16 +1,20 @@
 """Finding the same or nearly the same picture twice."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
 
 from plumeline.core.geometry import Pixels
+from plumeline.media import images
 
 SAME = 4
 """Bits in which the hashes of a picture and of its resized or recompressed copy may differ."""
 NEAR = 6
 """The same for neighbouring frames of one scene."""
+SCENE = 10
+"""The same for one camera's view as the light and the weather change."""
 
 
 def look_of(pixels: Pixels) -> int:
@@ -20,7 +24,19 @@ def look_of(pixels: Pixels) -> int:
     return int.from_bytes(np.packbits(low > np.median(low)).tobytes())
 
 
-def _close_pairs(looks: np.ndarray, distance: int) -> Iterator[tuple[int, int]]:
+def pixel_digest_of(pixels: Pixels) -> str:
+    """Survives a change of the file's metadata."""
+    return hashlib.sha256(pixels.tobytes()).hexdigest()[:12]
+
+
+def encoding_of(data: bytes) -> str:
+    """The same for all of a camera's frames, and another for a resized or recompressed copy of one."""
+    image = images.open_image(data)
+    settings = image.format, image.size, getattr(image, "quantization", None)
+    return hashlib.sha256(repr(settings).encode()).hexdigest()[:8]
+
+
+def close_pairs(looks: np.ndarray, distance: int) -> Iterator[tuple[int, int]]:
     """Hashes within `distance` bits agree in one of `distance + 1` bands, so only those are compared."""
     bits = 64 // (distance + 1)
     for band in range(distance + 1):
@@ -46,7 +62,7 @@ def groups(looks: Sequence[int], distance: int) -> list[int]:
             parents[index] = index = parents[parents[index]]
         return index
 
-    for a, b in _close_pairs(distinct, distance):
+    for a, b in close_pairs(distinct, distance):
         parents[root(a)] = root(b)
     return [root(place) for place in places.tolist()]
 

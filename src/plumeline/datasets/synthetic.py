@@ -10,6 +10,7 @@ import numpy as np
 from plumeline.core.errors import InvalidDataset, InvalidRequest, PlumelineError
 from plumeline.core.geometry import Pixels, Size, fitted
 from plumeline.datasets import plumes
+from plumeline.datasets.generated import marked_jpeg
 from plumeline.datasets.labels import boxes_of
 from plumeline.datasets.readers.tree import Tree
 from plumeline.media import images
@@ -105,7 +106,7 @@ def write_dataset(
         for kind, suffix, content in (
             ("masks", ".png", images.encode(mask * 255, ".png")),
             ("labels", ".txt", "".join(rows).encode()),
-            ("images", ".jpg", images.encode(picture, ".jpg")),
+            ("images", ".jpg", marked_jpeg(picture)),
         ):
             file = folder / split / kind / f"{number:06d}{suffix}"
             file.parent.mkdir(parents=True, exist_ok=True)

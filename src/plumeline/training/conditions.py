@@ -1,4 +1,4 @@
-"""The same scene under other conditions: haze, colour, poor light and a poor camera. Labels stay as they are."""
+"""The same scene under other conditions: haze, colour, poor light and a poor camera."""
 
 import cv2
 import numpy as np
