@@ -5,6 +5,7 @@ from fractions import Fraction
 from functools import partial
 
 import av
+import cv2
 import numpy as np
 from hypothesis import strategies as st
 from PIL import Image
@@ -120,3 +121,21 @@ def damages(reach):
 
     changes = st.lists(st.tuples(st.integers(0, reach), st.integers(0, 255)), max_size=8)
     return changes.map(lambda chosen: partial(overwrite, chosen))
+
+
+def captioned(pixels):
+    """With a camera's clock at the top and its name at the bottom."""
+    drawn, (height, width) = pixels.copy(), pixels.shape[:2]
+    for text, row in (("2027-01-04 03:12:45", 0.07), ("RIDGE CAM 2", 0.96)):
+        place, scale = (width // 50, int(row * height)), width / 700
+        cv2.putText(drawn, text, place, cv2.FONT_HERSHEY_SIMPLEX, scale, (255, 255, 255), 2)
+    return drawn
+
+
+def grainy(pixels, deviation):
+    noise = np.random.default_rng(0).normal(0, deviation, pixels.shape)
+    return (pixels + noise).round().clip(0, 255).astype(np.uint8)
+
+
+def flat(colour, width=640, height=480):
+    return np.full((height, width, 3), colour, np.uint8)

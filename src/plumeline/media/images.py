@@ -1,17 +1,21 @@
 """The one image decoder, for training and serving."""
 
 import io
+import itertools
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
 
-from plumeline.core.errors import BrokenMedia, TooLarge, UnsupportedMedia, in_one_line
+from plumeline.core.errors import BrokenMedia, PlumelineError, TooLarge, UnsupportedMedia, in_one_line
 from plumeline.core.geometry import Pixels, Size, fitted
 from plumeline.core.limits import MAX_IMAGE_PIXELS
+from plumeline.media import depth, integrity, jpeg
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # open_image applies our own limit
@@ -19,6 +23,10 @@ Image.MAX_IMAGE_PIXELS = None  # open_image applies our own limit
 # Pillow knows more, some of them through outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
 EMPTY = "The image is empty. Send the file's bytes, for example with curl -T photo.jpg."
+_SEVERAL_FRAMES = "This file has several frames, and is not judged by its first. Send it to /videos."
+_JPEG_FORMATS = ("JPEG", "MPO")
+_PREVIEW_OR_MASK = 0b101
+_PNG_AFTER_PNG = b"IEND\xaeB`\x82\x89PNG"
 _BEHIND_ALPHA = (255, 255, 255)
 # Pillow's exif_transpose also writes the other tags back, and fails on the odd ones that cameras leave.
 _UPRIGHT = {
@@ -44,61 +52,137 @@ def size_of(pixels: np.ndarray) -> Size:
     return pixels.shape[1], pixels.shape[0]
 
 
-def _broken(error: Exception) -> BrokenMedia:
-    return BrokenMedia(f"The image is damaged or cut short ({in_one_line(error)}). Save or send it again.")
+@contextmanager
+def _damage_reported() -> Iterator[None]:
+    try:
+        yield
+    except PlumelineError:
+        raise
+    except Exception as error:  # Pillow's parsers raise whatever the damage leads them into
+        message = f"The image is damaged or cut short ({in_one_line(error)}). Save or send it again."
+        raise BrokenMedia(message) from None
+
+
+def _identified(data: bytes) -> Image.Image:
+    try:
+        return Image.open(io.BytesIO(data), formats=_FORMATS)
+    except UnidentifiedImageError:
+        if data.startswith(jpeg.START):
+            jpeg.check_precision(data)
+            raise ValueError("its header cannot be read") from None
+        message = "This is not an image. Use JPEG, PNG, WebP, HEIC, AVIF, TIFF, BMP or GIF."
+        raise UnsupportedMedia(message) from None
+
+
+def _check_size(width: int, height: int) -> None:
+    if width * height > MAX_IMAGE_PIXELS:
+        raise TooLarge(
+            f"The image has {width}×{height} pixels and the limit is "
+            f"{MAX_IMAGE_PIXELS // 10**6} megapixels. Send a smaller one."
+        )
 
 
 def open_image(data: bytes) -> Image.Image:
     """Read the header alone, by content."""
     if not data:
         raise BrokenMedia(EMPTY)
-    try:
-        image = Image.open(io.BytesIO(data), formats=_FORMATS)
-    except UnidentifiedImageError:
-        message = "This is not an image. Use JPEG, PNG, WebP, HEIC, AVIF, TIFF, BMP or GIF."
-        raise UnsupportedMedia(message) from None
-    except Exception as error:  # Pillow's parsers raise whatever the damage leads them into
-        raise _broken(error) from None
-    if image.width * image.height > MAX_IMAGE_PIXELS:
-        raise TooLarge(
-            f"The image has {image.width}×{image.height} pixels and the limit is "
-            f"{MAX_IMAGE_PIXELS // 10**6} megapixels. Send a smaller one."
-        )
+    with _damage_reported():
+        image = _identified(data)
+    _check_size(*image.size)
     return image
 
 
-def load_upright(image: Image.Image, long_side: int | None = None) -> tuple[Image.Image, Size]:
-    """Decode, and return the original's upright size too. A JPEG may shrink, to no less than `long_side`."""
-    try:
-        size = image.size
-        if long_side:
-            image.draft("RGB", fitted(size, long_side))
-        drafted = image.size
-        image.load()
-        if image.size != drafted:  # TIFF turns itself upright as it loads
-            size = image.size
-        orientation = image.getexif().get(ExifTags.Base.Orientation)
-    except Exception as error:
-        raise _broken(error) from None
+def _upright(image: Image.Image, size: Size, orientation: int | None) -> tuple[Image.Image, Size]:
     if orientation not in _UPRIGHT:
         return image, size
     return image.transpose(_UPRIGHT[orientation]), (size[1], size[0]) if orientation > 4 else size
 
 
-def _to_rgb(image: Image.Image) -> Image.Image:
+def _orientation(image: Image.Image) -> int | None:
+    return image.getexif().get(ExifTags.Base.Orientation)
+
+
+def load_upright(image: Image.Image) -> tuple[Image.Image, Size]:
+    """Decode in the file's own mode, as a mask needs, and return the upright size too."""
+    with _damage_reported():
+        image.load()  # TIFF turns itself upright as it loads
+        _check_size(*image.size)
+        return _upright(image, image.size, _orientation(image))
+
+
+def pages(image: Image.Image) -> Iterator[int]:
+    """Seeks to each frame in turn. A TIFF's previews and transparency masks are not frames."""
+    for number in itertools.count():
+        try:
+            image.seek(number)
+        except EOFError:
+            return
+        is_tiff = isinstance(image, TiffImagePlugin.TiffImageFile)
+        if not is_tiff or not image.getexif().get(ExifTags.Base.NewSubfileType, 0) & _PREVIEW_OR_MASK:
+            yield number
+
+
+def _has_frames(image: Image.Image, data: bytes) -> bool:
+    if image.format in _JPEG_FORMATS:
+        return jpeg.is_stream(data, jpeg.parse(data))
+    if image.format == "TIFF":
+        return len(list(itertools.islice(pages(_identified(data)), 2))) > 1
+    if image.format == "HEIF" and b"msf1" in data[8 : int.from_bytes(data[:4])]:  # a track beside its cover
+        return True
+    if image.format == "PNG" and _PNG_AFTER_PNG in data:
+        return True
+    return getattr(image, "is_animated", False)
+
+
+def has_frames(data: bytes) -> bool:
+    """Whether an image file is really a clip. A phone photo's preview or depth map is no second frame."""
+    with _damage_reported():
+        return _has_frames(open_image(data), data)
+
+
+def to_rgb(image: Image.Image) -> Pixels:
     if image.mode.startswith(("I", "F")):  # Pillow's own conversion clips these to white
-        values = np.nan_to_num(np.asarray(image))
-        peak = float(values.max())
-        white = (1 if peak <= 1 else 255 if peak <= 255 else 65535) if image.mode == "F" else 65535
-        image = Image.fromarray(cv2.convertScaleAbs(values.clip(min=0).astype(np.float32), alpha=255 / white))
+        image = Image.fromarray(depth.to_bytes(np.asarray(image)))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, _BEHIND_ALPHA), image.convert("RGBA"))
-    return image if image.mode == "RGB" else image.convert("RGB")
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def _decode_jpeg(image: Image.Image, data: bytes, long_side: int | None) -> Picture:
+    stored = jpeg.parse(data)
+    if jpeg.is_stream(data, stored):
+        raise UnsupportedMedia(_SEVERAL_FRAMES)
+    _check_size(*stored.size)
+    pixels = jpeg.decode(stored, long_side)
+    if (orientation := _orientation(image)) not in _UPRIGHT:
+        return Picture(pixels, stored.size)
+    turned, size = _upright(Image.fromarray(pixels), stored.size, orientation)
+    return Picture(np.asarray(turned), size)
+
+
+def decode_page(image: Image.Image, data: bytes) -> Picture:
+    """The frame of `data` that `image` is at, for any format but JPEG."""
+    with _damage_reported():
+        _check_size(*image.size)
+        integrity.check(image, data)
+        deep_colour = depth.is_deep_colour(image)
+        upright, size = load_upright(image)
+        if deep_colour and depth.lost_its_range(upright):
+            upright, size = _upright(depth.reread(data, image.tell()), image.size, _orientation(image))
+        return Picture(to_rgb(upright), size)
 
 
 def decode(data: bytes, long_side: int | None = None) -> Picture:
-    image, size = load_upright(open_image(data), long_side)
-    return Picture(np.asarray(_to_rgb(image)), size)
+    """A whole, single picture, or else an error. A JPEG may shrink, to no less than `long_side`."""
+    image = open_image(data)
+    with _damage_reported():
+        if image.format in _JPEG_FORMATS:
+            return _decode_jpeg(image, data, long_side)
+        if _has_frames(image, data):
+            raise UnsupportedMedia(_SEVERAL_FRAMES)
+        if image.format == "TIFF":
+            image.seek(next(pages(image), 0))
+        return decode_page(image, data)
 
 
 def resize(pixels: np.ndarray, size: Size) -> np.ndarray:
