@@ -36,8 +36,10 @@ async def predict(request: Request, query: Annotated[ImageQuery, Query()]) -> Re
         with await service.node.lease(model, request.path_params.get("ref")) as lease:
             labels.version = str(lease.slot.key.version)
             answer = await lease.predict(image, Options(confidence=query.confidence, tile=query.tile))
-        service.metrics.looked(labels, answer.outcome.smoke)
+        service.metrics.looked(labels, answer.outcome.smoke, answer.outcome.cannot_see)
         body = answer.body
+        if answer.outcome.cannot_see:
+            Reply.model_validate_json(body).answered()
         if query.format != "json":
             async with service.drawing:
                 body = await asyncio.to_thread(_draw, image, body, query.format)

@@ -35,6 +35,12 @@ class Metrics:
         self._smoke = Counter(
             "plumeline_smoke_images", "Those in which smoke was found", by[:2], registry=registry
         )
+        self._blind = Counter(
+            "plumeline_blind_images",
+            "Images and frames in which nothing could be seen",
+            by[:2],
+            registry=registry,
+        )
 
     @contextmanager
     def request(self, route: str, model: str) -> Iterator[Labels]:
@@ -48,8 +54,10 @@ class Metrics:
         if labels.status == 200:
             self._seconds.labels(model, labels.version, route).observe(time.perf_counter() - started)
 
-    def looked(self, labels: Labels, smoke: bool) -> None:
-        self._images.labels(labels.model, labels.version).inc()
+    def looked(self, labels: Labels, smoke: bool, cannot_see: bool) -> None:
+        """A blind image is counted apart, so that a dead camera does not lower the smoke rate."""
+        self._blind.labels(labels.model, labels.version).inc(cannot_see)
+        self._images.labels(labels.model, labels.version).inc(not cannot_see)
         self._smoke.labels(labels.model, labels.version).inc(smoke)
 
     def text(self) -> bytes:

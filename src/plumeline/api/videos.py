@@ -120,7 +120,7 @@ async def _as_text(
     line: VideoLine | None = first
     while line:
         if isinstance(line, FrameLine):
-            service.metrics.looked(labels, line.smoke)
+            service.metrics.looked(labels, line.smoke, line.cannot_see)
         elif isinstance(line, ErrorLine):
             labels.status = from_body({"code": line.code, "message": line.message}).status
         yield line.model_dump_json(exclude_none=True) + "\n"

@@ -47,6 +47,10 @@ class UnsupportedMedia(PlumelineError):
     status, code = 415, "unsupported_media"
 
 
+class CannotSee(PlumelineError):
+    status, code = 422, "cannot_see"
+
+
 class Overloaded(PlumelineError):
     status, code = 429, "overloaded"
 

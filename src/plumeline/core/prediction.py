@@ -5,10 +5,23 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from plumeline.core.errors import CannotSee
+
 Box = tuple[float, float, float, float]
 """Left, top, right, bottom."""
 
 Format = Literal["json", "overlay", "mask"]
+
+Blindness = Literal["too_small", "too_dark", "too_bright", "blank", "blurred", "noise"]
+BLINDNESS: dict[Blindness, str] = {
+    "too_small": "too small",
+    "too_dark": "too dark",
+    "too_bright": "too bright",
+    "blank": "blank",
+    "blurred": "too blurred",
+    "noise": "only noise",
+}
+"""Why nothing can be seen, in words that follow "the picture is"."""
 
 
 def parse_zone(text: str) -> Box:
@@ -75,6 +88,21 @@ class Reply(BaseModel):
     time: float = Field(description="Seconds spent decoding and predicting")
     predictions: list[Prediction] = Field(description="Best first")
     coverage: float | None = Field(default=None, description="Masks only: the smoke's share of the image")
+    blind: Blindness | None = Field(default=None, description="Why little or nothing can be seen, if so")
+
+    @property
+    def cannot_see(self) -> bool:
+        """Whether there is no verdict. Smoke that is found is reported even in a blind picture."""
+        return self.blind is not None and not self.smoke
+
+    def answered(self) -> Self:
+        """This reply, or CannotSee where it would pass for "no smoke" without the model having seen."""
+        if self.blind and self.cannot_see:
+            raise CannotSee(
+                f"Nothing can be seen: the picture is {BLINDNESS[self.blind]}, so smoke is not ruled out. "
+                "Check the camera, or send a clearer picture."
+            )
+        return self
 
     @property
     def own_threshold(self) -> float:

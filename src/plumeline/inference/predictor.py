@@ -11,12 +11,13 @@ import numpy as np
 from plumeline.core.catalog import TASKS
 from plumeline.core.errors import BrokenVersion
 from plumeline.core.geometry import Floats, Size
-from plumeline.core.prediction import ImageSize, ModelId, Reply
+from plumeline.core.prediction import Blindness, ImageSize, ModelId, Reply
 from plumeline.core.spec import Precision, Spec
 from plumeline.inference.boxes import find_boxes
 from plumeline.inference.engine import Engine, open_engine
 from plumeline.inference.regions import find_regions
 from plumeline.inference.views import View, detail_needed, view_of, windows_of
+from plumeline.inference.visibility import blindness
 from plumeline.media import images
 
 _FINDERS = {"boxes": find_boxes, "masks": find_regions}
@@ -29,6 +30,7 @@ class Job:
     views: list[View]
     threshold: float
     started: float
+    blind: Blindness | None
 
 
 class Predictor:
@@ -63,7 +65,9 @@ class Predictor:
         picture = images.decode(data, detail)
         picture = images.Picture(picture.pixels, size or picture.size)
         views = [view_of(picture, window, image_size) for window in windows_of(picture.size, tile)]
-        return Job(views, self.threshold if confidence is None else confidence, started)
+        width, height = views[0].content
+        blind = blindness(views[0].pixels[:height, :width], picture.size)
+        return Job(views, self.threshold if confidence is None else confidence, started, blind)
 
     def run(self, jobs: Sequence[Job]) -> list[list[Floats]]:
         outputs = iter(self.engine.run([view.pixels for job in jobs for view in job.views]))
@@ -84,8 +88,10 @@ class Predictor:
             time=round(time.perf_counter() - job.started, 5),
             predictions=predictions,
             coverage=min(1, sum(p.coverage or 0 for p in predictions)) if self.spec.task == "masks" else None,
+            blind=job.blind,
         )
 
     def predict(self, data: bytes, confidence: float | None = None, tile: int | None = None) -> Reply:
+        """A blind picture does not raise: its reply has `blind`, and `Reply.answered` refuses it."""
         job = self.prepare(data, confidence, tile)
         return self.finish(job, self.run([job])[0])

@@ -15,7 +15,7 @@ class SmokeModel:
         if hasattr(model_input, "columns"):
             model_input = model_input.iloc[:, 0]
         files = [model_input] if isinstance(model_input, bytes) else model_input
-        return [self._predictor.predict(data).model_dump(exclude_none=True) for data in files]
+        return [self._predictor.predict(data).answered().model_dump(exclude_none=True) for data in files]
 
 
 def _load_pyfunc(data_path: str) -> SmokeModel:

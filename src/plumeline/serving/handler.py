@@ -91,7 +91,10 @@ class Handler:
             return json.dumps(result.body())
         assert isinstance(self.predictor, Predictor)
         outcome = Outcome(
-            smoke=result.smoke, device=self.device or "cpu", precision=self.predictor.engine.precision
+            smoke=result.smoke,
+            cannot_see=result.cannot_see,
+            device=self.device or "cpu",
+            precision=self.predictor.engine.precision,
         )
         context.set_response_header(slot, OUTCOME_HEADER, outcome.model_dump_json())
         return result.to_json()

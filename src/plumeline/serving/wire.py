@@ -21,5 +21,6 @@ class Options(BaseModel):
 
 class Outcome(BaseModel):
     smoke: bool = False
+    cannot_see: bool = False
     device: str = "cpu"
     precision: Precision = "fp32"

@@ -10,7 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from plumeline.client import Client
-from plumeline.core.errors import BrokenMedia, InvalidRequest, PlumelineError, TooLarge, UnsupportedMedia
+from plumeline.core.errors import (
+    BrokenMedia,
+    CannotSee,
+    InvalidRequest,
+    PlumelineError,
+    TooLarge,
+    UnsupportedMedia,
+)
 from plumeline.core.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, visible_files
 from plumeline.core.prediction import Box, Reply
 from plumeline.core.video_lines import FrameLine, Summary
@@ -146,7 +153,7 @@ class Batch:
             result.error = BrokenMedia(f"{error.strerror}: {error.filename}")
         except PlumelineError as error:
             if (
-                not isinstance(error, BrokenMedia | UnsupportedMedia | TooLarge)
+                not isinstance(error, BrokenMedia | CannotSee | UnsupportedMedia | TooLarge)
                 and type(error) is not PlumelineError
             ):
                 raise  # the next file would fare no better

@@ -1,0 +1,91 @@
+import cv2
+import numpy as np
+import pytest
+from support.media import captioned, flat, grainy, quadrants, saved
+
+from plumeline.core.errors import CannotSee
+from plumeline.core.prediction import Prediction, Reply
+from plumeline.datasets.synthetic import example
+from plumeline.inference.visibility import blindness
+from plumeline.media import images
+
+SCENE = example((640, 480), with_smoke=False)
+SKY = np.linspace((90, 140, 220), (190, 210, 235), 480)[:, None].repeat(640, 1).astype(np.uint8)
+
+
+def judged(pixels):
+    picture = images.decode(saved(pixels, quality=90))
+    return blindness(picture.pixels, picture.size)
+
+
+def blurred(pixels, sigma):
+    return cv2.GaussianBlur(pixels, (0, 0), sigma)
+
+
+def night_street():
+    street = flat((12, 12, 20))
+    for x, y in np.random.default_rng(0).integers((0, 120), (620, 400), (25, 2)):
+        street[y : y + 16, x : x + 12] = 240, 200, 120
+    return grainy(street, 4)
+
+
+BLIND = {
+    "black": (flat(0), "too_dark"),
+    "a tenth of the light": (SCENE // 10, "too_dark"),
+    "dark and noisy": (grainy(SCENE // 10, 12), "too_dark"),
+    "white": (flat(255), "too_bright"),
+    "overexposed": (255 - (255 - SCENE) // 20, "too_bright"),
+    "grey": (grainy(flat(128), 1), "blank"),
+    "no signal": (flat((0, 90, 255)), "blank"),
+    "snow": (grainy(flat(110), 40), "noise"),
+    "a capped lens at high gain": (grainy(flat(45), 15), "noise"),
+    "blur 4": (blurred(SCENE, 4), "blurred"),
+    "blur 15 with noise": (grainy(blurred(SCENE, 15), 3), "blurred"),
+}
+SEEN = {
+    "day": SCENE,
+    "dusk": SCENE // 3,
+    "night street": night_street(),
+    "fog": SCENE // 6 + 150,
+    "sky": grainy(SKY, 2),
+    "a horizon alone": np.vstack([SKY[:300], flat((30, 60, 90), height=180)]),
+    "noisy": grainy(SCENE, 15),
+    "slightly soft": blurred(SCENE, 1.5),
+    "small": images.shrink(SCENE, 96),
+    "a strip": example((8000, 200)),
+    "flat shapes": quadrants(),
+}
+
+
+@pytest.mark.parametrize("dress", [np.asarray, captioned])
+@pytest.mark.parametrize("name", BLIND)
+def test_a_blind_picture_gives_its_reason_even_under_a_caption(name, dress):
+    pixels, reason = BLIND[name]
+    assert judged(dress(pixels)) == reason
+
+
+@pytest.mark.parametrize("dress", [np.asarray, captioned])
+@pytest.mark.parametrize("name", SEEN)
+def test_an_ordinary_picture_is_answered(name, dress):
+    assert judged(dress(SEEN[name])) is None
+
+
+@pytest.mark.parametrize("size", [(1, 1), (16, 12), (4000, 8)])
+def test_a_few_pixels_are_too_small(size):
+    assert judged(images.resize(SCENE, size)) == "too_small"
+
+
+def test_smoke_in_a_blind_picture_is_reported_and_a_higher_threshold_never_clears_it():
+    reply = Reply(
+        model={"name": "dcnfyolo", "version": 1},
+        image={"width": 64, "height": 64},
+        smoke=True,
+        score=0.6,
+        threshold=0.01,
+        time=0,
+        predictions=[Prediction.from_xyxy((0, 0, 9, 9), 0.6)],
+        blind="too_dark",
+    )
+    assert reply.at(0.5).answered().smoke
+    with pytest.raises(CannotSee, match="too dark"):
+        reply.at(0.7).answered()
