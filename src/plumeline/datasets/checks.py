@@ -38,6 +38,8 @@ class DataReport(BaseModel):
     unlabelled: int
     leaks: list[Leak]
     problems: list[str]
+    unused: dict[str, list[str]]
+    """The files that were not used, by reason. The notes sum them up."""
     notes: list[str]
     fatal: str | None
     """Why training could not go on, if it could not."""
@@ -57,9 +59,8 @@ class DataReport(BaseModel):
         ):
             if items:
                 lines += [f"{len(items)} {heading}:", *(f"  {item}" for item in items[:most])]
-                lines += [f"  and {len(items) - most} more (data check --json lists all)"] * (
-                    len(items) > most
-                )
+            if len(items) > most:
+                lines.append(f"  and {len(items) - most} more (data check --json lists all)")
         return lines
 
 
@@ -120,6 +121,7 @@ def check(dataset: Dataset, task: Task | None = None) -> DataReport:
         unlabelled=dataset.unlabelled,
         leaks=_leaks(dataset.splits["train"], dataset.splits["val"]),
         problems=[str(problem) for problem in dataset.problems],
+        unused=dataset.unused_by_reason(),
         notes=dataset.notes,
         fatal=fatal,
     )

@@ -1,4 +1,4 @@
-"""From an entry's shapes or mask file to boxes and a mask in the image's own pixels."""
+"""From a record's shapes or mask to boxes and a mask in the image's own pixels."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -9,8 +9,7 @@ from pycocotools import mask as coco
 
 from plumeline.core.geometry import Floats, Pixels, Size
 from plumeline.core.prediction import Box, Rle
-from plumeline.datasets.mask_files import read_mask
-from plumeline.datasets.readers.listing import Entry, LabelError, Shape
+from plumeline.datasets.readers.listing import LabelError, Record, Shape
 from plumeline.media import images, rle
 
 _SPILL = 0.25
@@ -72,18 +71,19 @@ def _place(shape: Shape, scale: np.ndarray, size: Size) -> tuple[Box, Rle | None
     return (left, top, right, bottom), mask
 
 
-def from_mask_file(file: Path, size: Size, smoke: Collection[str]) -> tuple[Floats, Rle, set[str]]:
-    """Also the classes that the file holds."""
-    mask, classes = read_mask(file, smoke)
+def from_mask(mask: Pixels, size: Size, file: Path) -> tuple[Floats, Rle]:
     mask = _at_size(mask, size, file)
-    return boxes_of(mask), rle.from_mask(mask), classes
+    return boxes_of(mask), rle.from_mask(mask)
 
 
-def from_shapes(entry: Entry, size: Size, smoke_classes: Collection[str]) -> tuple[Floats, Rle | None]:
-    shapes = [shape for shape in entry.shapes if shape.label in smoke_classes]
-    if entry.extent and shapes:
-        _check_proportions(entry.extent, size, shapes[0].where)
-    scale = np.divide(size, (1, 1) if entry.relative else entry.extent or size)
+def from_shapes(record: Record, size: Size, smoke_classes: Collection[str]) -> tuple[Floats, Rle | None]:
+    smoke = [shape for shape in record.shapes if shape.label in smoke_classes]
+    shapes = [shape for shape in smoke if not shape.is_tag]
+    if smoke and not shapes:
+        raise LabelError(record.where, f"is tagged as {smoke[0].label}, but has no box or outline of it")
+    if record.extent and shapes:
+        _check_proportions(record.extent, size, shapes[0].where)
+    scale = np.divide(size, (1, 1) if record.relative else record.extent or size)
     placed = [_place(shape, scale, size) for shape in shapes]
     boxes = np.array(list(dict.fromkeys(box for box, _ in placed)), np.float32).reshape(-1, 4)
     masks = [mask for _, mask in placed if mask]

@@ -1,28 +1,25 @@
 """From a path to a checked dataset. Every image is decoded once, so problems show before training."""
 
 import hashlib
-import os
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from plumeline.core.catalog import Task
 from plumeline.core.errors import InvalidDataset, PlumelineError, in_one_line
-from plumeline.core.geometry import Floats, Size
 from plumeline.core.hardware import usable_cores
-from plumeline.core.prediction import Rle
-from plumeline.datasets import labels, similarity
-from plumeline.datasets.entries import tidy
-from plumeline.datasets.readers import coco, masks, sidecars, yolo
-from plumeline.datasets.readers.listing import Entry, LabelError, Listing
+from plumeline.datasets import archives, labels, similarity
+from plumeline.datasets.accounting import FAULTY, Entry, account
+from plumeline.datasets.classes import parse_asked, smoke_among
+from plumeline.datasets.mask_meaning import MaskMeaning
+from plumeline.datasets.mask_survey import contents_of
+from plumeline.datasets.readers import legends
+from plumeline.datasets.readers.listing import LabelError, Record
 from plumeline.datasets.readers.tree import Tree
-from plumeline.datasets.sample import Dataset, Problem, Sample, Split
+from plumeline.datasets.recognition import Found, recognise
+from plumeline.datasets.sample import Dataset, Problem, Sample, Split, name_under
 from plumeline.media import images
-
-_SHAPE_READERS = [coco.read, yolo.read, sidecars.read_voc, sidecars.read_labelme]
-_FILE_READERS = {".json": coco.read, ".yaml": yolo.read, ".yml": yolo.read}
 
 
 @dataclass(frozen=True)
@@ -35,126 +32,139 @@ class Source:
     """Class names, with commas between, where they cannot be found by the word "smoke"."""
 
 
-def _recognise(path: Path, task: Task | None) -> tuple[Tree, Listing]:
-    if not path.exists():
-        raise InvalidDataset(f"{path} does not exist. Give a dataset's folder, data.yaml or COCO file.")
-    if path.is_dir():
-        tree, chosen, readers = Tree(path), None, _SHAPE_READERS
-    else:
-        tree, chosen = Tree(path.parents[path.parent.name.lower() == "annotations"]), path
-        readers = [reader for suffix, reader in _FILE_READERS.items() if suffix == path.suffix.lower()]
-    shaped = next(filter(None, (reader(tree, chosen) for reader in readers)), None)
-    masked = None if chosen or (shaped and task == "boxes") else masks.read(tree, chosen)
-    if masked and not (shaped and task is None and shaped.labelled > masked.labelled):
-        return tree, masked
-    if shaped:
-        return tree, shaped
-    raise InvalidDataset(
-        f"{path} has {len(tree.images)} images and no labels that can be read. "
-        "Give a YOLO, COCO, Pascal VOC or LabelMe dataset, or a folder with images/ and masks/."
-    )
-
-
-def _smoke_classes(classes: list[str], asked: Sequence[str]) -> list[str]:
-    if asked:
-        found = [name for name in classes if name.lower() in asked]
-    elif classes == ["0"]:  # YOLO labels of one class, without names
-        found = classes
-    else:
-        not_smoke = re.compile(
-            r"(^|[^a-z])(no|non|not|without)[^a-z]*smoke|smoke[^a-z]*(r\b|less|free|stack|detector|alarm)"
-        )
-        found = [name for name in classes if "smoke" in name.lower() and not not_smoke.search(name.lower())]
-    if classes and not found:
-        raise InvalidDataset(
-            f"No class is called {' or '.join(asked) or 'smoke'}. "
-            f"The classes are: {', '.join(classes[:40])}. "
-            "Say which one is smoke with --smoke-class."
-        )
-    return found
+def _threads() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(min(8, usable_cores()))
 
 
 class _Inspector:
-    def __init__(self, dataset: Dataset, smoke_classes: Collection[str]) -> None:
-        self._dataset, self._smoke_classes = dataset, smoke_classes
-        self.mask_classes: set[str] = set()
-
-    def _labels(self, entry: Entry, size: Size) -> tuple[Floats, Rle | None]:
-        if not entry.mask:
-            return labels.from_shapes(entry, size, self._smoke_classes)
-        boxes, mask, classes = labels.from_mask_file(entry.mask, size, self._smoke_classes)
-        self.mask_classes.update(classes)
-        return boxes, mask
+    def __init__(self, dataset: Dataset, meaning: MaskMeaning | None) -> None:
+        self._dataset = dataset
+        self._meaning = meaning
 
     def _inspect(self, entry: Entry, root: Path) -> Sample | Problem:
         where = entry.image
+        record = entry.record or Record.of_file(entry.image)
         try:
             data = entry.image.read_bytes()
             picture = images.decode(data, long_side=64)
-            where = entry.mask or where
-            boxes, mask = self._labels(entry, picture.size)
+            where = record.file
+            if self._meaning and record.is_mask:
+                boxes, mask = labels.from_mask(self._meaning.smoke_in(record.file), picture.size, record.file)
+            else:
+                boxes, mask = labels.from_shapes(record, picture.size, self._dataset.smoke_classes)
         except LabelError as error:
             return error.problem
         except (PlumelineError, OSError, ValueError) as error:
             return Problem(str(where), in_one_line(error))
-        name, digest = (
-            Path(os.path.relpath(entry.image, root)).as_posix(),
-            hashlib.sha256(data).hexdigest()[:16],
-        )
+        name = name_under(root, entry.image)
+        digest = hashlib.sha256(data).hexdigest()[:16]
         return Sample(
             entry.image, name, picture.size, boxes, mask, digest, similarity.look_of(picture.pixels)
         )
 
     def by_split(self, entries: Sequence[Entry], root: Path) -> dict[Split, list[Sample]]:
         splits: dict[Split, list[Sample]] = {"train": [], "val": [], "test": []}
-        with ThreadPoolExecutor(min(8, usable_cores())) as pool:
+        with _threads() as pool:
             for entry, found in zip(
                 entries, pool.map(lambda entry: self._inspect(entry, root), entries), strict=True
             ):
                 if isinstance(found, Problem):
                     self._dataset.problems.append(found)
+                    self._dataset.unused[entry.image] = FAULTY
                 else:
                     splits[entry.split or "train"].append(found)
-                    self._dataset.unlabelled += not entry.labelled
+                    self._dataset.unused.pop(entry.image, None)
+                    self._dataset.unlabelled += _is_unlabelled(entry.record)
         return splits
 
 
-def _negatives_in(folder: Path, known: Collection[Path]) -> list[Entry]:
+def _is_unlabelled(record: Record | None) -> bool:
+    """An empty label file is a label: somebody looked at the image."""
+    return record is None or (record.is_empty and bool(record.part))
+
+
+def _read_mask_classes(found: Found, dataset: Dataset, asked: Sequence[str]) -> MaskMeaning:
+    legend = legends.read(found.tree)
+    found.used.listing.read.update(file for given in legend.values() for file in given.values())
+    with _threads() as pool:
+        files = [records[0].file for records in found.used.records.values()]
+        meaning = MaskMeaning(pool.map(contents_of, files), legend, asked)
+    dataset.classes = meaning.classes
+    dataset.smoke_classes = meaning.smoke_classes
+    dataset.notes += meaning.notes
+    return meaning
+
+
+def _read_shape_classes(found: Found, dataset: Dataset, asked: Sequence[str]) -> None:
+    listing = found.used.listing
+    drawn = [{shape.label: None for shape in record.shapes} for record, *_ in found.used.records.values()]
+    dataset.classes = list(dict.fromkeys([*listing.classes, *(label for one in drawn for label in one)]))
+    dataset.smoke_classes = smoke_among(dataset.classes, asked, listing.numbers, dataset.notes)
+    if others := sum(bool(one) and one.keys().isdisjoint(dataset.smoke_classes) for one in drawn):
+        dataset.notes.append(f"{others} images have only other classes' labels, and count as smoke-free.")
+
+
+def _negatives_in(folder: Path, known: set[Path]) -> list[Entry]:
     if not (tree := Tree(folder)).images:
         raise InvalidDataset(f"There are no images in {folder}. Give a folder of smoke-free photos.")
     return [Entry(image, tree.split_of(image)) for image in tree.images if image not in known]
 
 
+def _load(source: Source, path: Path, task: Task | None, only: str | None, confined: bool) -> Dataset:
+    asked = parse_asked(source.smoke_class)
+    found = recognise(path, task, asked, confined)
+    listing = found.used.listing
+    dataset = Dataset(found.tree.root, listing.format, problems=listing.problems, notes=listing.notes)
+    if found.used.prefixed:
+        dataset.notes.append(
+            f"{found.used.prefixed} labels were paired without Label Studio's prefix to their names."
+        )
+    meaning = None
+    if listing.format == "masks":
+        meaning = _read_mask_classes(found, dataset, asked)
+    else:
+        _read_shape_classes(found, dataset, asked)
+    entries = account(found, dataset)
+    inspector = _Inspector(dataset, meaning)
+    wanted = [entry for entry in entries if only and entry.split == only]
+    dataset.splits = inspector.by_split(wanted or entries, dataset.root)
+    if source.negatives:
+        folder = source.negatives.expanduser().resolve()
+        known = {*(entry.image for entry in entries), *found.used.records, *found.used.disputed}
+        dataset.negatives = inspector.by_split(_negatives_in(folder, known), folder.parent)
+    for reason, names in dataset.unused_by_reason().items():
+        if reason != FAULTY:
+            dataset.notes.append(f"{len(names)} files are not used, such as {names[0]}: {reason}.")
+    return dataset
+
+
+def _load_zip(source: Source, path: Path, task: Task | None, only: str | None) -> Dataset:
+    """Messages name the files inside the zip, since the unpacked ones will be gone."""
+    folder = archives.unpack(path)
+
+    def inside(text: str) -> str:
+        return text.replace(str(folder), str(path))
+
+    try:
+        dataset = _load(source, folder, task, only, confined=True)
+    except InvalidDataset as error:
+        raise InvalidDataset(inside(str(error))) from None
+    dataset.problems = [Problem(inside(one.where), inside(one.message)) for one in dataset.problems]
+    dataset.notes = [inside(note) for note in dataset.notes]
+    return dataset
+
+
 def load_dataset(source: Source, task: Task | None = None, only: str | None = None) -> Dataset:
-    """Read all that can be read and list the rest as problems. Images in no split count as `train`.
+    """Read all that can be read, and list the rest with the reason. Images in no split count as `train`.
 
     Where a folder has both masks and other labels, `task` chooses, or else whichever cover more images.
     `only` saves opening the other splits' images, if the dataset has a split of that name.
     """
-    tree, listing = _recognise(source.path.expanduser().resolve(), task)
-    tidy(listing, tree)
-    entries, asked = (
-        listing.entries,
-        [name.strip().lower() for name in (source.smoke_class or "").split(",") if name.strip()],
-    )
-    classes = list(dict.fromkeys([*listing.classes, *(shape.label for e in entries for shape in e.shapes)]))
-    smoke = _smoke_classes(classes, asked)
-    dataset = Dataset(
-        tree.root, listing.format, classes, smoke, {}, problems=listing.problems, notes=listing.notes
-    )
-    if others := sum(bool(e.shapes) and not any(shape.label in smoke for shape in e.shapes) for e in entries):
-        dataset.notes.append(f"{others} images have only other classes' labels, and count as smoke-free.")
-
-    inspector = _Inspector(dataset, set(smoke or asked))
-    dataset.splits = inspector.by_split(
-        [entry for entry in entries if only and entry.split == only] or entries, tree.root
-    )
-    if any(entry.mask for entry in entries):  # their classes show only once they have been read
-        dataset.classes = found = sorted(inspector.mask_classes) or ["smoke"]
-        dataset.smoke_classes = _smoke_classes(found, asked) if asked or len(found) > 1 else found
-    if source.negatives:
-        folder = source.negatives.expanduser().resolve()
-        dataset.negatives = inspector.by_split(
-            _negatives_in(folder, {entry.image for entry in entries}), folder.parent
+    path = source.path.expanduser().resolve()
+    if not path.exists():
+        raise InvalidDataset(
+            f"{path} does not exist. Give a dataset's folder, zip, data.yaml or export file."
         )
-    return dataset
+    if path.is_file() and path.suffix.lower() == ".zip":
+        return _load_zip(source, path, task, only)
+    return _load(source, path, task, only, confined=False)

@@ -1,58 +1,146 @@
-"""Reading a mask file: 0/1, 0/255, palette, colour, transparent or JPEG-compressed."""
+"""The values in a mask file: grey, palette, colour, 16-bit, transparent or JPEG-compressed."""
 
-from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from PIL import Image
 
+from plumeline.core.errors import PlumelineError
 from plumeline.core.geometry import Pixels
 from plumeline.media import images
 
-_CLASS_NUMBERS = 32
-"""Grey values below this are class numbers, or noise in a JPEG."""
-_VOID = ((255, 255, 255), (224, 224, 192))
-"""Beside classes, these mark pixels to ignore: in numbered masks, and in Pascal VOC's palette."""
+NOISE = 32
+"""Smoothing and compression move a value by less than this. Greys below it are class numbers."""
+_MOST_VALUES = 32
+"""A file with more has been smoothed or compressed."""
 
 Colour = tuple[int, ...]
 
 
-def _classes(rgb: Image.Image) -> dict[str, Colour]:
-    """The classes of a mask that has a few flat colours, by number or by colour. Plain greys are none."""
-    used = [colour for _, colour in rgb.getcolors(_CLASS_NUMBERS) or [] if isinstance(colour, tuple)]
-    background = min(used, key=max, default=(0,))
-    marks = [colour for colour in used if colour not in _VOID and max(colour) > 0]
-    greys = [colour for colour in marks if len(set(colour)) == 1]
-    if greys == marks:
-        return (
-            {str(grey[0]): grey for grey in greys} if all(grey[0] < _CLASS_NUMBERS for grey in greys) else {}
-        )
-    return {
-        "#{:02x}{:02x}{:02x}".format(*colour): colour
-        for colour in marks
-        if colour != background or max(colour) > 100
-    }
+class Value(NamedTuple):
+    name: str
+    """A number for a grey, and `#rrggbb` for a colour."""
+    colour: Colour
+
+    @classmethod
+    def of(cls, colour: Colour) -> "Value":
+        return cls(str(colour[0]) if len(set(colour)) == 1 else hex_of(colour), colour)
 
 
-def read_mask(file: Path, smoke: Collection[str] = ()) -> tuple[Pixels, set[str]]:
-    """Zeros and ones, and the classes that the file holds. Those named in `smoke` count, or else all."""
+def hex_of(colour: Colour) -> str:
+    return "#{:02x}{:02x}{:02x}".format(*colour)
+
+
+BLACK = Value.of((0, 0, 0))
+WHITE = Value.of((255, 255, 255))
+
+
+@dataclass(frozen=True)
+class FlatMask:
+    """A few exact values."""
+
+    codes: Pixels
+    values: dict[int, Value]
+    """By code."""
+    areas: dict[int, int]
+    """By code."""
+    has_palette: bool = False
+    """Whether the codes are the file's own palette indices."""
+
+
+@dataclass(frozen=True)
+class SoftMask:
+    """Smoothed or compressed, so that its values blend into each other."""
+
+    pixels: Pixels
+    """(H, W, 1) or (H, W, 3)."""
+    is_lossy: bool = False
+
+
+def _areas(codes: Image.Image) -> dict[int, int]:
+    return {code: area for code, area in enumerate(codes.histogram()) if area}
+
+
+def _from_greys(image: Image.Image) -> FlatMask | SoftMask:
+    areas = _areas(image)
+    if len(areas) > _MOST_VALUES:
+        return SoftMask(np.asarray(image)[..., None])
+    return FlatMask(np.asarray(image), {code: Value.of((code,) * 3) for code in areas}, areas)
+
+
+def _from_colours(image: Image.Image) -> FlatMask | SoftMask:
+    pixels = np.asarray(image)
+    used = image.getcolors(_MOST_VALUES)
+    if used is None:
+        return SoftMask(pixels)
+    codes = np.zeros(pixels.shape[:2], np.uint8)
+    values = {}
+    for code, (_, colour) in enumerate(used):
+        bound = np.array(colour)
+        codes[cv2.inRange(pixels, bound, bound) > 0] = code
+        values[code] = Value.of(tuple(bound.tolist()))
+    return FlatMask(codes, values, {code: area for code, (area, _) in enumerate(used)})
+
+
+def _from_palette(image: Image.Image) -> FlatMask | SoftMask:
+    areas = _areas(image)
+    palette = (image.getpalette() or []) + [0] * 768
+    values = {code: Value.of(tuple(palette[3 * code : 3 * code + 3])) for code in areas}
+    if not any(palette):  # class numbers under an all-black palette
+        return _from_greys(Image.fromarray(np.asarray(image)))
+    if len(areas) > _MOST_VALUES:
+        return _from_colours(image.convert("RGB"))
+    return FlatMask(np.asarray(image), values, areas, has_palette=True)
+
+
+def _from_transparent(rgba: Pixels) -> FlatMask | SoftMask:
+    """What is transparent is background. Flat colours are classes, and anything else that shows is white."""
+    shows = rgba[..., 3] > rgba[..., 3].max() / 2
+    painted = _from_colours(Image.fromarray(np.where(shows[..., None], rgba[..., :3], 0)))
+    if isinstance(painted, FlatMask) and set(painted.values.values()) != {BLACK}:
+        return painted
+    return _from_greys(Image.fromarray(shows).convert("L"))
+
+
+def _from_deep(numbers: np.ndarray) -> FlatMask | SoftMask:
+    """Sixteen bits and more, where full scale is the same as 255."""
+    numbers = np.nan_to_num(numbers).clip(min=0)
+    used, codes, areas = np.unique(numbers, return_inverse=True, return_counts=True)
+    is_whole = bool((used % 1 == 0).all())
+    if is_whole and used[-1] <= 255:
+        return _from_greys(Image.fromarray(numbers.astype(np.uint8)))
+    if not is_whole or len(used) > _MOST_VALUES:
+        return SoftMask((numbers * (255 / used[-1])).round().astype(np.uint8)[..., None])
+    values = [WHITE if n == 65535 else Value(str(n), (min(n >> 8, 255),) * 3) for n in map(int, used)]
+    return FlatMask(codes.astype(np.uint8), dict(enumerate(values)), dict(enumerate(areas.tolist())))
+
+
+def read_mask(file: Path) -> FlatMask | SoftMask:
     stored = images.open_image(file.read_bytes())
-    image, lossy = images.load_upright(stored)[0], stored.format == "JPEG"
-    if image.mode == "P" and not any(image.getpalette() or []):
-        image = Image.fromarray(np.asarray(image))  # class numbers under an all-black palette
-    if image.has_transparency_data and (alpha := np.asarray(image.convert("RGBA"))[..., 3]).min() < 128:
-        values = alpha
-    elif image.mode in ("I;16", "I", "F") and (deep := np.asarray(image)).max() > 255:
-        values = deep
-    elif image.mode == "F":
-        values = np.asarray(image)
-    else:
-        pixels = np.asarray(rgb := image.convert("RGB"))
-        if classes := {} if lossy else _classes(rgb):
-            mask = np.zeros(pixels.shape[:2], np.uint8)
-            for colour in (colour for name, colour in classes.items() if not smoke or name in smoke):
-                mask[cv2.inRange(pixels, np.array(colour), np.array(colour)) > 0] = 1
-            return mask, set(classes)
-        values = np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
-    return (values > max(values.max() / 2, _CLASS_NUMBERS * lossy)).astype(np.uint8), set()
+    image = images.load_upright(stored)[0]
+    if stored.format == "JPEG":
+        pixels = np.asarray(image if image.mode == "L" else image.convert("RGB"))
+        return SoftMask(np.atleast_3d(pixels), is_lossy=True)
+    if image.has_transparency_data and (rgba := np.asarray(image.convert("RGBA")))[..., 3].min() < 128:
+        return _from_transparent(rgba)
+    if image.mode == "P":
+        return _from_palette(image)
+    if image.mode.startswith(("I", "F")):
+        return _from_deep(np.asarray(image))
+    if image.mode in ("1", "L", "LA"):
+        return _from_greys(image.convert("L"))
+    return _from_colours(image.convert("RGB"))
+
+
+def is_blank(file: Path) -> bool:
+    """False where the file cannot be read."""
+    try:
+        mask = read_mask(file)
+    except (PlumelineError, OSError, ValueError):
+        return False
+    if isinstance(mask, SoftMask):
+        return mask.is_lossy and int(mask.pixels.max()) <= NOISE
+    return set(mask.values.values()) == {BLACK}

@@ -1,6 +1,8 @@
 """A dataset once it has been read and checked."""
 
 import hashlib
+import os
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +13,10 @@ from plumeline.core.prediction import Rle
 from plumeline.core.spec import DatasetRecord
 
 Split = Literal["train", "val", "test"]
+
+
+def name_under(root: Path, file: Path) -> str:
+    return os.path.relpath(file, root).replace(os.sep, "/")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,19 +58,27 @@ class Problem:
 class Dataset:
     root: Path
     format: str
-    classes: list[str]
-    smoke_classes: list[str]
-    splits: dict[Split, list[Sample]]
+    classes: list[str] = field(default_factory=list)
+    smoke_classes: list[str] = field(default_factory=list)
+    splits: dict[Split, list[Sample]] = field(default_factory=dict)
     negatives: dict[Split, list[Sample]] = field(default_factory=dict)
     """Extra smoke-free photos that have not joined the splits yet."""
     unlabelled: int = 0
     """Images with no label file or no annotation, which count as smoke-free."""
     problems: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    unused: dict[Path, str] = field(default_factory=dict)
+    """Each image that is no sample and each other file that was not read, with the reason."""
 
     @property
     def samples(self) -> list[Sample]:
         return [sample for samples in (*self.splits.values(), *self.negatives.values()) for sample in samples]
+
+    def unused_by_reason(self) -> dict[str, list[str]]:
+        names = defaultdict(list)
+        for file, reason in self.unused.items():
+            names[reason].append(name_under(self.root, file))
+        return dict(names)
 
     def record(self, samples: Sequence[Sample]) -> DatasetRecord:
         fingerprint = hashlib.sha256("".join(sorted(sample.key for sample in samples)).encode()).hexdigest()

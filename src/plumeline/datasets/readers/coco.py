@@ -1,15 +1,23 @@
 """COCO JSON: boxes, polygons and run-length masks."""
 
-import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from plumeline.core.limits import MAX_IMAGE_PIXELS
 from plumeline.core.prediction import Rle
-from plumeline.datasets.readers.listing import Entry, LabelError, Listing, Shape, declared_extent, points
-from plumeline.datasets.readers.tree import Tree, split_in
+from plumeline.datasets.readers.listing import (
+    ImageName,
+    LabelError,
+    Listing,
+    Record,
+    Shape,
+    declared_extent,
+    points,
+)
+from plumeline.datasets.readers.regions import upright_box
+from plumeline.datasets.readers.tree import split_in
 from plumeline.datasets.sample import Problem
 from plumeline.media import rle
 
@@ -29,48 +37,59 @@ def _shape(annotation: dict[str, Any], names: dict[str, str], file: Path) -> Sha
     where = f"{file}, annotation {annotation.get('id')}"
     if (label := names.get(str(annotation["category_id"]))) is None:
         raise LabelError(where, f"category {annotation['category_id']} is not among the categories")
+    segmentation = annotation.get("segmentation") or []
     corners = None
     if annotation.get("bbox"):
         corners = points(annotation["bbox"], where)
         if corners.shape != (2, 2):
             raise LabelError(where, "a bbox has four numbers")
         corners[1] += corners[0]
-    segmentation = annotation.get("segmentation") or []
+        if not segmentation and isinstance(attributes := annotation.get("attributes"), dict):
+            corners = upright_box(corners, float(attributes.get("rotation") or 0))  # as CVAT writes it
     if isinstance(segmentation, dict):
         return Shape(label, where, corners, rle=_run_lengths(segmentation, where))
     rings = segmentation if segmentation and isinstance(segmentation[0], list) else [segmentation]
     return Shape(label, where, corners, [points(ring, where) for ring in rings if len(ring) >= 6])
 
 
-def _read_file(file: Path, content: dict[str, Any], tree: Tree, listing: Listing) -> None:
-    names = {str(category["id"]): str(category["name"]) for category in content["categories"]}
+def _classes(content: dict[str, Any]) -> dict[str, str]:
+    """By id. Roboflow adds the project's name as an unused category 0, the parent of the others."""
+    used = {str(annotation.get("category_id")) for annotation in content["annotations"]}
+    parents = {c.get("supercategory") for c in content["categories"] if c.get("supercategory") != c["name"]}
+    names: dict[str, str] = {}
+    for category in content["categories"]:
+        number, name = str(category["id"]), str(category["name"]).strip()
+        if number not in used and (number == "0" or name in parents):
+            continue
+        if names.setdefault(number, name) != name:
+            raise ValueError(f"category {number} is both {names[number]} and {name}")
+    return names
+
+
+def recognises(content: Any) -> bool:
+    return isinstance(content, dict) and {"images", "categories"} <= set(content)
+
+
+def read(file: Path, content: dict[str, Any], listing: Listing) -> None:
+    listing.lists_images = True
+    names = _classes(content)
     listing.classes += names.values()
+    listing.numbers.update(names.items())
     by_image = defaultdict(list)
     for annotation in content["annotations"]:
         by_image[str(annotation["image_id"])].append(annotation)
-    split = split_in(*tree.folders_of(file), file.stem)
-    for record in content["images"]:
-        annotations = by_image.pop(str(record["id"]), [])
-        with listing.reading(where := f"{file}, image {record['id']}"):
-            if not (image := tree.find_image(record["file_name"], file, split)):
-                raise LabelError(where, f"{record['file_name']} was not found")
-            shapes = [_shape(annotation, names, file) for annotation in annotations]
-            extent = declared_extent(record.get("width"), record.get("height"))
-            listing.entries.append(
-                Entry(image, split or tree.split_of(image), shapes, extent, labelled=bool(shapes))
-            )
+    ids = Counter(str(image["id"]) for image in content["images"])
+    split = split_in(file.stem)
+    for image in content["images"]:
+        key = str(image["id"])
+        with listing.adding(Record(file, [], f"image {key}", split)) as record:
+            record.names.append(ImageName.parse(image["file_name"]))
+            if ids[key] > 1:
+                raise LabelError(record.where, f"{ids[key]} images have this id; give each its own")
+            record.shapes = [_shape(annotation, names, file) for annotation in by_image.get(key, [])]
+            record.extent = declared_extent(image.get("width"), image.get("height"))
     listing.problems += [
-        Problem(str(file), f"annotations name image {key}, which is not listed") for key in by_image
+        Problem(str(file), f"annotations name image {key}, which is not listed")
+        for key in by_image
+        if key not in ids
     ]
-
-
-def read(tree: Tree, chosen: Path | None) -> Listing | None:
-    listing, recognised = Listing("COCO"), False
-    for file in (files := [chosen] if chosen else tree.ending(".json")):
-        with listing.reading(file):
-            content = json.loads(file.read_bytes())
-            if isinstance(content, dict) and {"images", "categories"} <= set(content):
-                recognised = True
-                _read_file(file, content, tree, listing)
-    only_broken = len(listing.problems) == len(files) > 0 and not tree.ending(".txt", ".xml")
-    return listing if recognised or only_broken else None

@@ -1,31 +1,43 @@
-"""A dataset's files, listed once."""
+"""A dataset's files, listed once, and what their names and folders say about them."""
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Sequence
+from functools import cache, cached_property
 from pathlib import Path
 
 from plumeline.core.files import IMAGE_SUFFIXES, visible_files
-from plumeline.datasets.sample import Split
+from plumeline.datasets.sample import Split, name_under
+
+Folders = tuple[str, ...]
 
 _SPLITS: dict[str, Split] = {
     "train": "train", "training": "train", "trainval": "train",
     "val": "val", "valid": "val", "validation": "val",
     "test": "test", "testing": "test",
 }  # fmt: skip
+_LITTER = {"thumbs.db", "desktop.ini"}
 _PREVIEWS = re.compile("visuali[sz]ation|overlay|preview", re.IGNORECASE)
+_INSTANCES = re.compile(r"segmentation.?object|^instances?$|instance.*mask|mask.*instance", re.IGNORECASE)
 MASK_SUFFIX = re.compile("[ _-](mask|gt|seg|label)$", re.IGNORECASE)
+BRUSH_EXPORT = re.compile(r"task-\d+-annotation-\d+-by-")
+"""How Label Studio names the masks of its PNG export."""
 _IMAGE_WORDS = {"image", "images", "img", "imgs", "jpegimages"}
 _MASK_WORDS = {
     "mask", "masks", "gt", "gts", "truth", "groundtruth", "label", "labels", "annotation", "annotations",
-    "segmentation", "segmentationclass", "segmentationobject",
+    "segmentation", "segmentationclass", "segmentationclasspng", "segmentationobject",
+    "segmentationobjectpng",
 }  # fmt: skip
+KIND_WORDS = _IMAGE_WORDS | _MASK_WORDS | {"json", "xml", "txt"}
+"""These say what kind of file a folder holds, and not which pictures it is about."""
 
 
 def comparable(name: str) -> str:
     """Names change case on Windows, and the form of their accents on macOS."""
     return unicodedata.normalize("NFC", name).casefold()
+
+
+def words_in(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", comparable(name))
 
 
 def split_in(*names: str) -> Split | None:
@@ -34,55 +46,74 @@ def split_in(*names: str) -> Split | None:
     return next((_SPLITS[word] for word in reversed(words) if word in _SPLITS), None)
 
 
-def _shared_start(a: Sequence[str], b: Sequence[str]) -> int:
-    return next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
+@cache
+def place_in(folders: Folders) -> Folders:
+    """What an image's folders share with its label's: `images/cam1` and `cam1_masks` are both `cam1`."""
+    names = (" ".join(word for word in words_in(folder) if word not in KIND_WORDS) for folder in folders)
+    return tuple(filter(None, names))
+
+
+@cache
+def _holds_masks(folders: Folders) -> bool:
+    """By the innermost folder whose name speaks of images or of masks."""
+    for name in reversed(folders):
+        words = set(re.findall("[a-z]+", name.lower()))
+        if words & (_MASK_WORDS | _IMAGE_WORDS):
+            return bool(words & _MASK_WORDS) and not {"images", "and"} <= words
+    return False
 
 
 class Tree:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, confined: bool = False) -> None:
         self.root = root
-        self.files = visible_files(root)
+        self.confined = confined
+        """Whether the dataset is untrusted, so that its files may not point outside it."""
+        self.files = [file for file in visible_files(root) if file.name.lower() not in _LITTER]
         self.images = self.ending(*IMAGE_SUFFIXES)
-        self._by_stem: dict[str, list[Path]] = defaultdict(list)
-        for image in self.images:
-            self._by_stem[comparable(image.stem)].append(image)
 
     def ending(self, *suffixes: str) -> list[Path]:
-        return [file for file in self.files if file.suffix.lower() in suffixes]
+        return [file for file in self.files if file.name.lower().endswith(suffixes)]
 
-    def folders_of(self, file: Path) -> tuple[str, ...]:
-        return file.parent.parts[len(self.root.parts) :] if file.is_relative_to(self.root) else ()
+    def folders_of(self, file: Path) -> Folders:
+        depth = len(self.root.parts)
+        if file.parts[:depth] == self.root.parts:
+            return file.parts[depth:-1]
+        return tuple(name_under(self.root, file).split("/")[:-1])
+
+    def place_of(self, file: Path) -> Folders:
+        return place_in(self.folders_of(file))
 
     def split_of(self, file: Path) -> Split | None:
         return split_in(*self.folders_of(file))
 
-    def is_mask(self, image: Path) -> bool:
-        """By its own name, or by the innermost folder whose name speaks of images or of masks."""
-        if MASK_SUFFIX.search(image.stem) and comparable(MASK_SUFFIX.sub("", image.stem)) in self._by_stem:
-            return True
-        for name in reversed(self.folders_of(image)):
-            words = set(re.findall("[a-z]+", name.lower()))
-            if words & (_MASK_WORDS | _IMAGE_WORDS):
-                return bool(words & _MASK_WORDS) and not {"images", "and"} <= words
-        return False
+    @cached_property
+    def stems(self) -> set[str]:
+        return {comparable(image.stem) for image in self.images}
+
+    @cached_property
+    def masks(self) -> set[Path]:
+        masks = {
+            image
+            for image in self.images
+            if _holds_masks(self.folders_of(image)) or BRUSH_EXPORT.match(image.name)
+        }
+        suffixed = [image for image in self.images if MASK_SUFFIX.search(image.stem)]
+        if any(comparable(MASK_SUFFIX.sub("", image.stem)) in self.stems for image in suffixed):
+            masks.update(suffixed)
+        return masks
+
+    @cached_property
+    def photos(self) -> set[Path]:
+        """The images that are neither masks nor pictures with labels drawn on them."""
+        return {
+            image
+            for image in self.images
+            if image not in self.masks and not self.is_preview(image) and not self.is_instance_mask(image)
+        }
 
     def is_preview(self, image: Path) -> bool:
         return any(map(_PREVIEWS.search, self.folders_of(image)))
 
-    def find_image(self, name: str, near: Path, split: Split | None = None) -> Path | None:
-        """The image that the label file `near` calls `name`, which may be a path from another machine."""
-        *folders, base = comparable(name).replace("\\", "/").split("/")
-        found = self._by_stem.get(Path(base).stem) or self._by_stem.get(base, [])
-
-        def likeness(image: Path) -> tuple[int, ...]:
-            own = [comparable(part) for part in image.parent.parts]
-            return (
-                not (self.is_mask(image) or self.is_preview(image)),
-                _shared_start(own[::-1], folders[::-1]),
-                self.split_of(image) == (split or self.split_of(near)),
-                _shared_start(image.parent.parts, near.parent.parts),
-                image.parent.name == near.parent.name,
-                comparable(image.name) == base,
-            )
-
-        return found[0] if len(found) == 1 else max(found, key=likeness, default=None)
+    def is_instance_mask(self, image: Path) -> bool:
+        """Its values count the objects in the order in which they were drawn, whatever their class."""
+        return any(map(_INSTANCES.search, self.folders_of(image)))

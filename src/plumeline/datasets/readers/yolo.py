@@ -1,125 +1,146 @@
-"""YOLO text labels, boxes or polygons, with or without a data.yaml."""
+"""YOLO and Darknet text labels: boxes or polygons."""
 
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import yaml
 
-from plumeline.core.errors import InvalidDataset, in_one_line
-from plumeline.datasets.readers.listing import Entry, LabelError, Listing, Shape, points
-from plumeline.datasets.readers.tree import Tree, comparable, split_in
-from plumeline.datasets.sample import Problem, Split
+from plumeline.datasets.readers import legends
+from plumeline.datasets.readers.listing import LabelError, Listing, Record, Shape, points
+from plumeline.datasets.readers.tree import Tree, comparable
+from plumeline.datasets.readers.yolo_project import Names, Project, is_names_file, names_in
 
-_PAIRED_FOLDERS = ("images", "image", "img", "jpegimages", "labels", "label")
-_NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
+_ROW = re.compile(rb"^\W*\w+([ \t,;]+[-+.\deE]+){4}", re.MULTILINE)
+_WHOLE_NUMBER = re.compile(r"(\d+)(\.0*(e\+00)?)?")
+
+Row = list[str]
 
 
-def _configuration(tree: Tree, chosen: Path | None) -> dict[str, Any]:
-    for file in [chosen] if chosen else sorted(tree.ending(".yaml", ".yml"), key=lambda f: len(f.parts)):
-        try:
-            content = yaml.safe_load(file.read_bytes())
-        except yaml.YAMLError as error:
-            raise InvalidDataset(f"{file} is not valid YAML: {in_one_line(error)}") from None
-        if isinstance(content, dict) and {"names", "train"} & set(content):
-            return content | {"file": file}
+def _is_label_file(file: Path, tree: Tree) -> bool:
+    """By its name, its folder or its first rows: a README or a list of images is none."""
+    if is_names_file(file) or file.name.lower() in legends.FILE_NAMES:
+        return False
+    if comparable(file.stem) in tree.stems or not file.is_file():
+        return True
+    if "labels" in tree.folders_of(file) and not file.name.lower().startswith("readme"):
+        return True
+    with file.open("rb") as stream:
+        return bool(_ROW.search(stream.read(1000)))
+
+
+def _label_files(tree: Tree, listing: Listing) -> list[Path]:
+    """With those of the images that a data.yaml names outside the folder."""
+    files = [file for file in tree.ending(".txt") if file not in listing.read and _is_label_file(file, tree)]
+    inside = set(tree.images)
+    for folder in sorted({image.parent for image, _ in listing.declared if image not in inside}):
+        beside = Path(*("labels" if part == "images" else part for part in folder.parts))
+        files += [file for one in (folder, beside) for file in one.glob("*.txt") if not is_names_file(file)]
+    return list(dict.fromkeys(files))
+
+
+def _has_track_ids(rows: Iterable[Row]) -> bool:
+    """Seven columns are a triangle, or a box with a confidence and a track id. All the rows tell which."""
+    has_polygons = False
+    for row in rows:
+        if len(row) == 7 and (whole := _WHOLE_NUMBER.fullmatch(row[6])):
+            if int(whole[1]) > 1:
+                return True
+        elif len(row) >= 7:
+            has_polygons = True
+    return not has_polygons
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    """How this dataset's rows are read."""
+
+    asked: Collection[str]
+    single_class: bool
+    has_keypoints: bool
+    has_track_ids: bool
+
+    def has_extras(self, row: Row) -> bool:
+        """Whether the row is a box with more columns after it."""
+        if len(row) == 7 and self.has_track_ids and _WHOLE_NUMBER.fullmatch(row[6]):
+            return True
+        return len(row) == 6 or (len(row) > 6 and self.has_keypoints)
+
+    def label(self, written: str, names: Names, where: str) -> str:
+        if not (whole := _WHOLE_NUMBER.fullmatch(written)):
+            raise LabelError(where, f"{written[:20]} is not a class number")
+        number = str(int(whole[1]))
+        if number in names or not names or number in self.asked:
+            return names.get(number, number)
+        if self.single_class and len(names) == 1:
+            return number if any(name.isdecimal() for name in self.asked) else next(iter(names.values()))
+        raise LabelError(
+            where,
+            f"{number} is not one of the dataset's class numbers; "
+            f"add it to the names, or give --smoke-class {number} if it is smoke",
+        )
+
+    def shape(self, row: Row, names: Names, where: str) -> Shape:
+        if len(row) < 5:
+            expected = "expected a class and then 4 numbers or a polygon, with spaces between"
+            raise LabelError(where, f"{expected}: {' '.join(row)[:60]}")
+        label = self.label(row[0], names, where)
+        if self.has_extras(row):
+            row = row[:5]
+        if len(row) % 2 == 0:
+            raise LabelError(where, f"the polygon has an extra column, {row[-1]}; remove any confidence")
+        values = points(row[1:], where)
+        if values.min() < -0.05 or values.max() > 1.05:
+            worst = values.flat[np.abs(values - 0.5).argmax()]
+            raise LabelError(
+                where, f"{worst:g} is not between 0 and 1; YOLO coordinates are shares of the image"
+            )
+        if len(values) > 2:
+            return Shape(label, where, polygons=[values])
+        if values[1].min() < 0:
+            raise LabelError(where, "the width or height is negative")
+        return Shape(label, where, corners=np.stack([values[0] - values[1] / 2, values[0] + values[1] / 2]))
+
+
+def _rows(record: Record) -> dict[int, Row]:
+    """By line number."""
+    with record.reading():
+        text = record.file.read_text("utf-8-sig")
+        if "\0" in text:
+            raise UnicodeError
+        rows = enumerate((line.partition("#")[0].split() for line in text.splitlines()), 1)
+        return {number: row for number, row in rows if row}
     return {}
 
 
-def _class_names(tree: Tree, configuration: dict[str, Any]) -> dict[str, str]:
-    names = configuration.get("names")
-    if not names and (file := next((f for f in tree.files if f.name.lower() in _NAME_FILES), None)):
-        names = [line.strip() for line in file.read_text("utf-8-sig", "replace").strip().splitlines()]
-    pairs = (
-        names.items()
-        if isinstance(names, dict)
-        else enumerate([names] if isinstance(names, str) else names or [])
-    )
-    return {str(index): str(name) for index, name in pairs}
-
-
-def _locate(written: str, bases: list[Path]) -> Path | None:
-    """Exports name places on other machines, so drop leading folders until one exists here."""
-    parts = Path(written.replace("\\", "/")).parts
-    tails = [Path(*parts[start:]) for start in range(len(parts))] or [Path()]
-    if any(map(split_in, parts[-2:])):  # dropping the split's own name would find all the images
-        tails = [tail for tail in tails if split_in(*tail.parts)]
-    tails.sort(
-        key=lambda tail: tail.is_absolute() or ".." in tail.parts or len(tail.parts) < min(2, len(parts))
-    )
-    return next((base / tail for tail in tails for base in bases if (base / tail).exists()), None)
-
-
-def _declared_images(configuration: dict[str, Any], listing: Listing) -> list[tuple[Path, Split | None]]:
-    found: list[tuple[Path, Split | None]] = []
-    for key, places in configuration.items():
-        if not (split := split_in(str(key))) or not places or not isinstance(places, str | list):
-            continue
-        home = configuration["file"].parent
-        bases = [home / str(configuration.get("path") or ""), home]
-        for written in [places] if isinstance(places, str) else places:
-            place = _locate(str(written), bases)
-            if place is None:
-                listing.problems.append(
-                    Problem(str(configuration["file"]), f"{key}: {written} does not exist")
-                )
-            elif place.is_dir():
-                found += [(image, split) for image in Tree(place).images]
-            else:
-                lines = [line.strip() for line in place.read_text("utf-8-sig", "replace").splitlines()]
-                found += [(_locate(n, [place.parent, *bases]) or Path(n), split) for n in lines if n]
-    return found
-
-
-def _place(file: Path) -> str:
-    """The same for an image and its label file."""
-    parts = [comparable(part) for part in file.with_suffix("").parts]
-    return "/".join(part for part in parts[:-1] if part not in _PAIRED_FOLDERS) + "/" + parts[-1]
-
-
-def _shape(row: list[str], where: str, names: dict[str, str]) -> Shape:
-    if len(row) != 5 and (len(row) < 7 or len(row) % 2 == 0):
-        raise LabelError(
-            where,
-            f"expected a class and then 4 numbers or a polygon, with spaces between: {' '.join(row)[:60]}",
+def read(tree: Tree, chosen: Path | None, asked: Collection[str]) -> Listing:
+    """`asked` are the classes that were named as smoke, which need not be among the declared ones."""
+    listing = Listing("YOLO")
+    project = Project(tree, chosen)
+    project.declare_images(listing)
+    listing.records = [Record.of_file(file) for file in _label_files(tree, listing)]
+    if not listing.records:
+        return listing
+    lists = project.class_lists()
+    listing.read.update(lists)
+    listing.numbers = {pair for names in lists.values() for pair in names.items()}
+    listing.classes = [name for names in lists.values() for name in names.values()]
+    folders = dict.fromkeys(record.file.parent for record in listing.records)
+    names = {folder: names_in(folder, lists) for folder in folders}
+    tables = [_rows(record) for record in listing.records]
+    rows = [row for table in tables for row in table.values()]
+    dialect = _Dialect(asked, project.says("single_cls"), project.says("kpt_shape"), _has_track_ids(rows))
+    for record, table in zip(listing.records, tables, strict=True):
+        record.relative = True
+        own = names[record.file.parent]
+        with record.reading():
+            record.shapes = [dialect.shape(row, own, f"{record.file}:{line}") for line, row in table.items()]
+    if extended := sum(map(dialect.has_extras, rows)):
+        listing.notes.append(
+            f"{extended} rows have extra columns after the box (a confidence, a track id or keypoints), "
+            "which are dropped."
         )
-    index = row[0].partition(".")[0] if row[0].rstrip("0").endswith(".") else row[0]
-    if not index.isdecimal() or (names and index not in names):
-        raise LabelError(where, f"{row[0]} is not one of the dataset's class numbers")
-    values, label = points(row[1:], where), names.get(index, index)
-    if values.min() < -0.05 or values.max() > 1.05:
-        worst = values.flat[np.abs(values - 0.5).argmax()]
-        raise LabelError(where, f"{worst:g} is not between 0 and 1; YOLO coordinates are shares of the image")
-    if len(values) > 2:
-        return Shape(label, where, polygons=[values])
-    if values[1].min() < 0:
-        raise LabelError(where, "the width or height is negative")
-    return Shape(label, where, corners=np.stack([values[0] - values[1] / 2, values[0] + values[1] / 2]))
-
-
-def read(tree: Tree, chosen: Path | None) -> Listing | None:
-    configuration = _configuration(tree, chosen)
-    names = _class_names(tree, configuration)
-    listing = Listing("YOLO", classes=list(names.values()))
-    images = _declared_images(configuration, listing) or [(i, tree.split_of(i)) for i in tree.images]
-    texts = tree.ending(".txt")
-    outside = {
-        image.parent for image, _ in images if ".." in image.parts or not image.is_relative_to(tree.root)
-    }
-    for folder in outside:
-        beside = Path(*("labels" if part == "images" else part for part in folder.parts))
-        texts += [*folder.glob("*.txt"), *beside.glob("*.txt")]
-    labels = {_place(text): text for text in texts}
-    if not any(_place(image) in labels for image, _ in images):
-        return None
-    for image, split in images:
-        label = labels.get(_place(image))
-        with listing.reading(label):
-            rows = [line.split() for line in label.read_text("utf-8-sig").splitlines()] if label else []
-            shapes = [_shape(row, f"{label}:{number}", names) for number, row in enumerate(rows, 1) if row]
-            listing.entries.append(Entry(image, split, shapes, relative=True, labelled=label is not None))
-    pictured = {_place(image) for image in (*tree.images, *(image for image, _ in images))}
-    for place, text in labels.items():
-        if place not in pictured and "labels" in text.parts[-3:-1] and text.name.lower() not in _NAME_FILES:
-            listing.problems.append(Problem(str(text), "there is no image of this name"))
+    if dialect.single_class and len(set(listing.classes)) == 1 and not asked:
+        listing.notes.append(f"single_cls is set, so every row counts as {listing.classes[0]}.")
     return listing
