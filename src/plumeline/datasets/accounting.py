@@ -47,9 +47,8 @@ def _entries(found: Found) -> list[Entry]:
 def _set_aside_other_labels(found: Found, unused: dict[Path, str]) -> None:
     for pairing in found.passed_over:
         listing = pairing.listing
-        kind = "masks" if listing.format == "masks" else f"{listing.format} labels"
         files = [*(record.file for record in listing.records), *sorted(listing.read)]
-        unused |= dict.fromkeys(files, f"{kind}, beside the {found.used.listing.format} that was read")
+        unused |= dict.fromkeys(files, f"{listing.kind}, where {found.used.listing.kind} are read")
 
 
 def _set_aside_other_pictures(found: Found, entries: list[Entry], unused: dict[Path, str]) -> None:

@@ -71,7 +71,7 @@ def _place(shape: Shape, scale: np.ndarray, size: Size) -> tuple[Box, Rle | None
     return (left, top, right, bottom), mask
 
 
-def from_mask(mask: Pixels, size: Size, file: Path) -> tuple[Floats, Rle]:
+def from_mask(mask: Pixels, size: Size, file: Path) -> tuple[Floats, Rle | None]:
     mask = _at_size(mask, size, file)
     return boxes_of(mask), rle.from_mask(mask)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from plumeline.core.catalog import Task
 from plumeline.core.errors import InvalidDataset, PlumelineError, in_one_line
 from plumeline.core.hardware import usable_cores
-from plumeline.datasets import archives, labels, similarity
+from plumeline.datasets import archives, generated, labels, similarity
 from plumeline.datasets.accounting import FAULTY, Entry, account
 from plumeline.datasets.classes import parse_asked, smoke_among
 from plumeline.datasets.mask_meaning import MaskMeaning
@@ -56,10 +56,17 @@ class _Inspector:
             return error.problem
         except (PlumelineError, OSError, ValueError) as error:
             return Problem(str(where), in_one_line(error))
-        name = name_under(root, entry.image)
-        digest = hashlib.sha256(data).hexdigest()[:16]
         return Sample(
-            entry.image, name, picture.size, boxes, mask, digest, similarity.look_of(picture.pixels)
+            path=entry.image,
+            name=name_under(root, entry.image),
+            size=picture.size,
+            boxes=boxes,
+            mask=mask,
+            digest=hashlib.sha256(data).hexdigest()[:16],
+            look=similarity.look_of(picture.pixels),
+            pixel_digest=similarity.pixel_digest_of(picture.pixels),
+            encoding=similarity.encoding_of(data),
+            generated=generated.is_generated(entry.image, data),
         )
 
     def by_split(self, entries: Sequence[Entry], root: Path) -> dict[Split, list[Sample]]:

@@ -10,7 +10,7 @@ from PIL import Image
 
 from plumeline.core.errors import PlumelineError
 from plumeline.core.geometry import Pixels
-from plumeline.media import images
+from plumeline.media import images, integrity
 
 NOISE = 32
 """Smoothing and compression move a value by less than this. Greys below it are class numbers."""
@@ -58,6 +58,11 @@ class SoftMask:
     pixels: Pixels
     """(H, W, 1) or (H, W, 3)."""
     is_lossy: bool = False
+
+
+def brightest(pixels: np.ndarray) -> Pixels:
+    """Each pixel's greatest channel. NumPy's max is far slower along so short an axis."""
+    return np.maximum.reduce(cv2.split(pixels))
 
 
 def _areas(codes: Image.Image) -> dict[int, int]:
@@ -119,11 +124,16 @@ def _from_deep(numbers: np.ndarray) -> FlatMask | SoftMask:
 
 
 def read_mask(file: Path) -> FlatMask | SoftMask:
-    stored = images.open_image(file.read_bytes())
-    image = images.load_upright(stored)[0]
+    data = file.read_bytes()
+    stored = images.open_image(data)
     if stored.format == "JPEG":
-        pixels = np.asarray(image if image.mode == "L" else image.convert("RGB"))
-        return SoftMask(np.atleast_3d(pixels), is_lossy=True)
+        pixels = images.decode(data).pixels
+        return SoftMask(pixels[..., :1].copy() if stored.mode == "L" else pixels, is_lossy=True)
+    if stored.format == "PNG":
+        integrity.check(stored, data)
+    else:
+        images.decode(data)  # raises for lost data and for several frames
+    image = images.load_upright(stored)[0]
     if image.has_transparency_data and (rgba := np.asarray(image.convert("RGBA")))[..., 3].min() < 128:
         return _from_transparent(rgba)
     if image.mode == "P":

@@ -10,7 +10,17 @@ import numpy as np
 from plumeline.core.errors import InvalidDataset
 from plumeline.core.geometry import Pixels
 from plumeline.datasets.classes import smoke_among
-from plumeline.datasets.mask_files import BLACK, NOISE, WHITE, Colour, FlatMask, Value, hex_of, read_mask
+from plumeline.datasets.mask_files import (
+    BLACK,
+    NOISE,
+    WHITE,
+    Colour,
+    FlatMask,
+    Value,
+    brightest,
+    hex_of,
+    read_mask,
+)
 from plumeline.datasets.mask_survey import Contents, Survey, off_blend
 from plumeline.datasets.readers.legends import BACKGROUND, Legend
 from plumeline.datasets.readers.listing import LabelError
@@ -143,7 +153,7 @@ class MaskMeaning:
         return np.asarray(cv2.LUT(mask.codes, is_smoke))
 
     def _from_soft(self, pixels: Pixels, is_lossy: bool, file: Path) -> Pixels:
-        brightness = pixels.max(2)
+        brightness = brightest(pixels)
         peak = int(brightness.max())
         if is_lossy and peak <= NOISE and BLACK in self._background:
             if not np.median(brightness) and cv2.erode(brightness, np.ones((9, 9), np.uint8)).any():

@@ -11,7 +11,17 @@ import numpy as np
 
 from plumeline.core.errors import PlumelineError
 from plumeline.core.geometry import Pixels
-from plumeline.datasets.mask_files import BLACK, NOISE, WHITE, Colour, FlatMask, SoftMask, Value, read_mask
+from plumeline.datasets.mask_files import (
+    BLACK,
+    NOISE,
+    WHITE,
+    Colour,
+    FlatMask,
+    SoftMask,
+    Value,
+    brightest,
+    read_mask,
+)
 
 _PLATEAU_SHARE = 0.03
 """In a soft mask, a value is a class if it covers this much of what is not dark, in flat patches."""
@@ -33,7 +43,7 @@ def off_blend(colours: np.ndarray, ends: Collection[Colour]) -> np.ndarray:
 def _in_patches(pixels: Pixels) -> np.ndarray:
     """Where a pixel is the middle of nine of its own value, as none on a smoothed edge is."""
     spread = cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    return np.atleast_3d(spread).max(2) == 0
+    return brightest(spread) == 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +70,7 @@ def _flat_contents(mask: FlatMask) -> Contents:
 
 
 def _soft_contents(mask: SoftMask) -> Contents:
-    bright = mask.pixels.max(2) > NOISE
+    bright = brightest(mask.pixels) > NOISE
     count = int(np.count_nonzero(bright))
     areas = {BLACK: bright.size - count} if count < bright.size else {}
     if not count:

@@ -32,6 +32,12 @@ class Sample:
     """Of the file's bytes."""
     look: int
     """A perceptual hash, which survives resizing and recompression."""
+    pixel_digest: str = ""
+    """Of its decoded pixels."""
+    encoding: str = ""
+    """A hash of its size, format and compression settings."""
+    generated: bool = False
+    """Whether `plumeline data synth` made it."""
 
     @property
     def has_smoke(self) -> bool:

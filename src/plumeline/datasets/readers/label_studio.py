@@ -62,7 +62,7 @@ def _shapes(region: Json, record: Record) -> list[Shape]:
     rotation = float(region.get("rotation") or 0)
     if rotation and not record.extent:
         raise KeyError("original_width")
-    size = np.float32(record.extent or (1, 1))  # turning keeps its angles only in pixels
+    size = np.array(record.extent or (1, 1), np.float32)  # turning keeps its angles only in pixels
     geometry: Json
     if "rle" in region:
         geometry = {"rle": _brush(region["rle"], record)}

@@ -130,6 +130,10 @@ class Listing:
     problems: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def kind(self) -> str:
+        return "masks" if self.format == "masks" else f"{self.format} labels"
+
     @contextmanager
     def adding(self, record: Record) -> Iterator[Record]:
         """Add a record, which the block fills in."""
