@@ -1,17 +1,19 @@
 """Promoting and rolling back, for engineers."""
 
 import time
+from collections.abc import Callable
+from functools import partial
 
 import streamlit as st
 
 from parts.notices import friendly_errors, notice
 from parts.registry_access import label_of, registry
-from plumeline.core.catalog import CHAMPION
+from plumeline.core.catalog import CHAMPION, TITLES
 from plumeline.core.settings import load_settings
 from plumeline.evaluation.gate import Limits
 from plumeline.workflows.dashboard import may_change_registry
 from plumeline.workflows.overview import Overview
-from plumeline.workflows.promote import Promoter, Proposal
+from plumeline.workflows.promote import Promoter, Promotion, Proposal, Rollback
 
 _BY = "dashboard"
 
@@ -34,34 +36,38 @@ def _signed_in() -> bool:
     return False
 
 
-def _finish(promoter: Promoter, version: int) -> None:
-    with st.spinner("Waiting for it to go live"):
-        promoter.wait_until_live(version)
-    st.session_state["done"] = f"Version {version} is live."
-    st.rerun()
+def _finish(move: Callable[[], None], version: int) -> None:
+    with friendly_errors():
+        with st.spinner("Waiting for it to go live"):
+            move()
+        st.session_state["done"] = f"Version {version} is live."
+        st.rerun()
 
 
-@st.dialog("Promote this version?")
-def _confirm_promotion(promoter: Promoter, proposal: Proposal) -> None:
+def _replaces(model: str, proposal: Proposal) -> None:
+    replaced = f"version {proposal.champion}" if proposal.champion else "no champion"
+    st.text(f"{TITLES[model]} version {proposal.version} would replace {replaced}.")
+
+
+@st.dialog("Promote this version?", width="medium")
+def _confirm_promotion(promoter: Promoter, model: str, proposal: Promotion) -> None:
     passed = proposal.verdict.passed
     notice("clear" if passed else "problem", "", "The gate agrees" if passed else "The gate refuses")
-    for sentence in proposal.verdict.report:
-        st.text(sentence)
+    _replaces(model, proposal)
+    st.text("\n".join(proposal.verdict.report))
     reason = st.text_input("Reason" if passed else "Reason for overriding the gate")
-    if st.button(f"Promote version {proposal.candidate}{'' if passed else ' anyway'}", type="primary"):
-        with friendly_errors():
-            promoter.promote(proposal, reason, force=not passed, by=_BY)
-            _finish(promoter, proposal.candidate)
+    if st.button(f"Promote version {proposal.version}{'' if passed else ' anyway'}", type="primary"):
+        _finish(partial(promoter.promote, proposal, reason, force=not passed, by=_BY), proposal.version)
 
 
 @st.dialog("Roll back?")
-def _confirm_rollback(promoter: Promoter, target: int) -> None:
-    st.write(f"Version {target} served before, and will be the champion again.")
+def _confirm_rollback(promoter: Promoter, model: str, proposal: Rollback) -> None:
+    _replaces(model, proposal)
+    for fault in proposal.passed_over:
+        notice("unsure", fault, "Passed over")
     reason = st.text_input("Reason")
-    if st.button(f"Roll back to version {target}", type="primary"):
-        with friendly_errors():
-            promoter.roll_back(target, reason, _BY)
-            _finish(promoter, target)
+    if st.button(f"Roll back to version {proposal.version}", type="primary"):
+        _finish(partial(promoter.roll_back, proposal, reason, _BY), proposal.version)
 
 
 def show_actions(overview: Overview) -> None:
@@ -73,12 +79,13 @@ def show_actions(overview: Overview) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         candidate = st.selectbox("Candidate", list(others), format_func=others.__getitem__, width=260)
         promote, roll_back = st.button("Promote", type="primary", disabled=not others), st.button("Roll back")
+    if not (promote or roll_back):
+        return
     with friendly_errors():
+        promoter = Promoter(load_settings(), registry(), overview.name)
         if promote:
-            promoter = Promoter(registry(), overview.name)
             with st.spinner("Asking the gate"):
                 proposal = promoter.propose(str(candidate), Limits())
-            _confirm_promotion(promoter, proposal)
-        elif roll_back:
-            promoter = Promoter(registry(), overview.name)
-            _confirm_rollback(promoter, promoter.rollback_target())
+            _confirm_promotion(promoter, overview.name, proposal)
+        else:
+            _confirm_rollback(promoter, overview.name, promoter.propose_rollback())

@@ -68,7 +68,7 @@ def _training(records: Sequence[Record]) -> None:
 
 
 def _evaluations(records: Sequence[Record], datasets: list[str]) -> None:
-    recent = {found: f"{records[-1].datasets[found]} {found[:6]}" for found in datasets[:8]}
+    recent = {found: f"{records[-1].datasets[found].name} {found[:6]}" for found in datasets[:8]}
     fingerprint = choose("Dataset", recent, "dataset") if len(recent) > 1 else datasets[0]
     key = tuple((record.model, record.version.number, record.version.created) for record in records)
     evaluations, comparisons = _compared(records, key, fingerprint)
@@ -77,9 +77,7 @@ def _evaluations(records: Sequence[Record], datasets: list[str]) -> None:
         f"Dataset {first.dataset.name} ({fingerprint[:6]}): {first.smoke_images} images with smoke, "
         f"{first.smoke_free_images} without."
     )
-    for warning in dict.fromkeys(
-        warning for comparison in comparisons for warning in comparison.overlap_warnings()
-    ):
+    for warning in dict.fromkeys(warning for comparison in comparisons for warning in comparison.warnings()):
         notice("unsure", warning)
     left, right = st.columns([3, 2])
     with left:

@@ -49,7 +49,7 @@ rows = [
     for row, version in zip(overview.version_rows(), overview.versions, strict=True)
 ]
 st.dataframe(rows, hide_index=True, column_config={"Run": st.column_config.LinkColumn(display_text="MLflow")})
-st.caption("Scores compare only within one dataset.")
+st.text(" ".join(overview.remarks()))
 for terms in {version.spec.notice for version in overview.versions if version.spec and version.spec.notice}:
     notice("note", terms)
 show_actions(overview)

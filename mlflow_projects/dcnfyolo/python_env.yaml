@@ -18,6 +18,7 @@ dependencies:
   - pyyaml~=6.0
   - rich~=15.0
   - safetensors~=0.8
+  - simplejpeg~=1.9
   - timm~=1.0.32
   - torch~=2.14.1
   - torchvision~=0.29.1

@@ -45,9 +45,7 @@ def test_different_datasets_are_never_compared():
 
 def test_overlap_with_training_images_is_told():
     result = compare("dcnfyolo", (1, 2), evaluation(), evaluation(seen=range(5)))
-    assert result.overlap_warnings() == [
-        "Version 2 was trained on 10 of these 400 images, which flatters it."
-    ]
+    assert result.warnings() == ["Version 2 was trained on 10 of these 400 images, which flatters it."]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 Model = Annotated[str, Argument(metavar="MODEL", help="dcnfyolo (boxes) or bepanet (masks).")]
 Ref = Annotated[str, Argument(metavar="REF", help="A version number or an alias.")]
-DATA_HELP = "A YOLO, COCO, Pascal VOC, LabelMe or images-and-masks dataset."
+DATA_HELP = "A YOLO, COCO, Pascal VOC, LabelMe, CVAT, Label Studio or mask dataset, or a zip of one."
 Data = Annotated[Path, Option(help=DATA_HELP)]
 Negatives = Annotated[Path | None, Option(help="A folder of smoke-free photos.")]
 SmokeClass = Annotated[str | None, Option(help="The class that is smoke, if its name does not say so.")]

@@ -1,4 +1,4 @@
-"""`plumeline data check` and `plumeline data synth`."""
+"""`plumeline data`: check, synth, pin and unpin."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,9 +6,10 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from plumeline.cli import output
-from plumeline.cli.arguments import DATA_HELP, Json, Negatives, SmokeClass
+from plumeline.cli.arguments import DATA_HELP, Json, Model, Negatives, SmokeClass, Split
+from plumeline.cli.evaluate import open_registry, read_tests
 
-app = Typer(help="Check a dataset, or make a synthetic one.", no_args_is_help=True)
+app = Typer(help="Check a dataset, make a synthetic one, or pin one for the gate.", no_args_is_help=True)
 
 
 @app.command()
@@ -84,3 +85,37 @@ def synth(
         written = write_dataset(folder, count, image_size, seed, backgrounds, smoke)
         total = sum(1 for _ in bar.track(written, count, description="Compositing"))
     output.say(f"Wrote {total} images with masks and boxes to {folder}.")
+
+
+@app.command()
+def pin(
+    model: Model,
+    path: Annotated[Path, Argument(help=DATA_HELP)],
+    name: Annotated[str | None, Option(help="The folder's name by default.")] = None,
+    negatives: Negatives = None,
+    smoke_class: SmokeClass = None,
+    split: Split = "auto",
+) -> None:
+    """Store labelled pictures in the registry, as a set that every promotion of the model must pass."""
+    from plumeline.cli.pinned import report_on_pin
+    from plumeline.core.catalog import CHALLENGER, CHAMPION
+    from plumeline.workflows.pins import pin_dataset
+
+    registry = open_registry()
+    aliases = registry.state(model).aliases
+    pinned = pin_dataset(registry, model, read_tests(model, path, negatives, smoke_class, split), name)
+    output.say(f"Pinned {pinned.dataset.images} images for {model} as {pinned.dataset.name}.")
+    report_on_pin(
+        registry, model, pinned, sorted({aliases[a] for a in (CHAMPION, CHALLENGER) if a in aliases})
+    )
+
+
+@app.command()
+def unpin(model: Model, name: Annotated[str, Argument(help="As plumeline models lists it.")]) -> None:
+    """Remove a pinned set, and its pictures, from the registry."""
+    from plumeline.core.catalog import task_of
+    from plumeline.registry.pins import Pins
+
+    task_of(model)
+    Pins(open_registry(), model).remove(name)
+    output.say(f"{name} is no longer pinned for {model}.")

@@ -10,7 +10,7 @@ from plumeline.cli.arguments import Data, Json, Model, Negatives, Ref, SmokeClas
 
 if TYPE_CHECKING:
     from plumeline.registry.versions import Registry
-    from plumeline.workflows.evaluate import Evaluator
+    from plumeline.workflows.evaluate import Evaluator, TestSet
 
 _NAMED_IMAGES = 10
 
@@ -22,24 +22,24 @@ def open_registry() -> "Registry":
     return Registry(load_settings().tracking_uri)
 
 
-@contextmanager
-def evaluator_on(
-    registry: "Registry", model: str, data: Path, negatives: Path | None, smoke_class: str | None, split: str
-) -> Iterator["Evaluator"]:
-    from plumeline.core.settings import load_settings
+def read_tests(
+    model: str, data: Path, negatives: Path | None, smoke_class: str | None, split: str
+) -> "TestSet":
     from plumeline.datasets.loading import Source
-    from plumeline.workflows.evaluate import Evaluator, TestSet
+    from plumeline.workflows.evaluate import TestSet
 
     tests = TestSet.read(model, Source(data, negatives, smoke_class), split)
-    output.warn("\n".join(tests.remarks()))
-    with output.progress_bar() as bar:
-        yield Evaluator(
-            load_settings(),
-            registry,
-            model,
-            tests,
-            lambda samples: bar.track(samples, description="Predicting"),
-        )
+    output.warn("\n".join(tests.remarks))
+    return tests
+
+
+@contextmanager
+def evaluator_on(registry: "Registry", model: str, tests: "TestSet") -> Iterator["Evaluator"]:
+    from plumeline.core.settings import load_settings
+    from plumeline.workflows.evaluate import Evaluator
+
+    with output.tracking("Predicting") as track:
+        yield Evaluator(load_settings(), registry, model, tests, track)
 
 
 def evaluate(
@@ -52,14 +52,16 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score a version on labelled data, and record the result in MLflow."""
+    from plumeline.evaluation.comparison import overlap_warnings
+
     registry = open_registry()
     version = registry.resolve(model, ref)
-    with evaluator_on(registry, model, data, negatives, smoke_class, split) as evaluator:
+    with evaluator_on(registry, model, read_tests(model, data, negatives, smoke_class, split)) as evaluator:
         evaluation, run = evaluator.evaluate(version)
-    if seen := sum(image.seen for image in evaluation.images):
-        output.warn(f"Version {version} was trained on {seen} of these images, which flatters it.")
+    for warning in overlap_warnings(version, evaluation.seen, evaluation.same_view, len(evaluation.images)):
+        output.warn(warning)
     if as_json:
-        facts = {"model": model, "version": version, "run_id": run.id, "trained_on": seen}
+        facts = {"model": model, "version": version, "run_id": run.id, "trained_on": evaluation.seen}
         output.show_json(facts | evaluation.model_dump(exclude={"images"}))
         return
     output.metrics_table(evaluation.metrics)
@@ -82,9 +84,9 @@ def compare(
     """Score two versions on the same data, with an interval for each difference."""
     registry = open_registry()
     a, b = registry.resolve(model, first), registry.resolve(model, second)
-    with evaluator_on(registry, model, data, negatives, smoke_class, split) as evaluator:
+    with evaluator_on(registry, model, read_tests(model, data, negatives, smoke_class, split)) as evaluator:
         comparison, run = evaluator.compare(a, b)
-    for warning in comparison.overlap_warnings():
+    for warning in comparison.warnings():
         output.warn(warning)
     if as_json:
         output.show_json(comparison.model_dump() | {"run_id": run.id})

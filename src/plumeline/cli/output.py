@@ -2,9 +2,9 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -90,3 +90,10 @@ def progress_bar() -> "Progress":
         refresh_per_second=2,
         speed_estimate_period=600,
     )
+
+
+@contextmanager
+def tracking(description: str) -> Iterator[Callable[[Sequence[Any]], Iterable[Any]]]:
+    """Gives a function that passes on a sequence's items under a progress bar."""
+    with progress_bar() as bar:
+        yield lambda items: bar.track(items, description=description)

@@ -15,7 +15,6 @@ from plumeline.cli import output
 from plumeline.core.errors import InvalidRequest
 from plumeline.core.hardware import usable_cores
 from plumeline.core.settings import load_settings
-from plumeline.core.spec import Spec
 from plumeline.workflows.launch import LAUNCHER
 
 
@@ -52,18 +51,6 @@ def _parse(model: str) -> tuple[argparse.Namespace, dict[str, str]]:
     }
 
 
-def _summarise(model: str, number: int, spec: Spec) -> None:
-    point, aliases = spec.preferred, "champion and challenger" if number == 1 else "challenger"
-    output.metrics_table(point.metrics)
-    basis = "the best F1: there are too few smoke-free images to aim for a false-alarm rate"
-    if point.false_alarm_target:
-        basis = f"at most {point.false_alarm_target:.0%} false alarms"
-    output.say(
-        f"Served in {next(iter(spec.precisions))} at threshold {point.threshold:.3f}, chosen for {basis}."
-    )
-    output.say(f"Registered {model} version {number} as {aliases}.")
-
-
 def run_project(model: str) -> None:
     with output.one_line_errors():
         arguments, options = _parse(model)
@@ -71,6 +58,7 @@ def run_project(model: str) -> None:
             threading.Thread(target=_end_with, args=(psutil.Process(int(launcher)),), daemon=True).start()
         keep_freed_memory()
         os.environ.setdefault("OMP_NUM_THREADS", str(usable_cores()))
+        from plumeline.cli.trained import summarise
         from plumeline.datasets.loading import Source
         from plumeline.workflows.train import Observer, Request, train
 
@@ -82,4 +70,4 @@ def run_project(model: str) -> None:
                 load_settings(), request, Observer(output.say, lambda done: bar.update(task, completed=done))
             )
         if outcome:
-            _summarise(model, *outcome)
+            summarise(model, *outcome)

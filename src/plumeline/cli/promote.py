@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 
 from plumeline.cli import output
 from plumeline.cli.arguments import Json, Model, Negatives, Ref, SmokeClass, Split
-from plumeline.cli.evaluate import evaluator_on, open_registry
+from plumeline.cli.evaluate import open_registry, read_tests
 from plumeline.core.defaults import GATE_LATENCY_MS, GATE_MARGIN
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def _announce(model: str, version: int, live: bool) -> None:
 def promote(
     model: Model,
     ref: Ref,
-    data: Annotated[Path | None, Option(help="Labelled data to judge on. Stored results by default.")] = None,
+    data: Annotated[Path | None, Option(help="Labelled data to judge on, beside what is pinned.")] = None,
     negatives: Negatives = None,
     smoke_class: SmokeClass = None,
     split: Split = "auto",
@@ -42,27 +42,25 @@ def promote(
 ) -> None:
     """Make a version the champion, if the gate agrees. Exits with 1 if it refuses."""
     from plumeline.core.errors import InvalidRequest
+    from plumeline.core.settings import load_settings
     from plumeline.evaluation.gate import Limits
     from plumeline.workflows.promote import Promoter
 
     if force and not reason.strip():
         raise InvalidRequest("--force goes on the record, so it needs --reason.")
-    if negatives and not data:
-        raise InvalidRequest("--negatives adds to a dataset, so it needs --data.")
-    registry, limits = open_registry(), Limits(margin, max_latency_ms)
-    promoter = Promoter(registry, model)
-    if data:
-        with evaluator_on(registry, model, data, negatives, smoke_class, split) as evaluator:
-            proposal = promoter.propose(ref, limits, lambda version: evaluator.evaluate(version)[0])
-    else:
-        proposal = promoter.propose(ref, limits)
-    verdict, version = proposal.verdict, proposal.candidate
+    if not data and (negatives or smoke_class or split != "auto"):
+        raise InvalidRequest(
+            "--negatives, --smoke-class and --split describe a dataset, so they need --data."
+        )
+    promoter = Promoter(load_settings(), open_registry(), model)
+    tests = read_tests(model, data, negatives, smoke_class, split) if data else None
+    with output.tracking("Predicting") as track:
+        proposal = promoter.propose(ref, Limits(margin, max_latency_ms), tests, track)
+    verdict, version = proposal.verdict, proposal.version
     (output.warn if as_json else output.say)("\n".join(verdict.report))
     promoted = verdict.passed or force
-    if promoted and version != proposal.champion:
-        promoter.promote(proposal, reason, force)
-    if promoted and wait:
-        promoter.wait_until_live(version)
+    if promoted:
+        promoter.promote(proposal, reason, force, wait=wait)
     if as_json:
         facts = {"model": model, "version": version, "previous": proposal.champion, "promoted": promoted}
         output.show_json(facts | {"live": promoted and wait, "passed": verdict.passed} | verdict.model_dump())
@@ -76,12 +74,15 @@ def promote(
 
 def rollback(model: Model, reason: Reason = "", wait: Wait = True, as_json: Json = False) -> None:
     """Return to the previous champion that really served."""
+    from plumeline.core.settings import load_settings
     from plumeline.workflows.promote import Promoter
 
-    promoter = Promoter(open_registry(), model)
-    promoter.roll_back(version := promoter.rollback_target(), reason)
-    if wait:
-        promoter.wait_until_live(version)
+    promoter = Promoter(load_settings(), open_registry(), model)
+    proposal = promoter.propose_rollback()
+    for fault in proposal.passed_over:
+        output.warn(f"Passed over: {fault}")
+    promoter.roll_back(proposal, reason, wait=wait)
+    version = proposal.version
     if as_json:
         output.show_json({"model": model, "version": version, "live": wait})
     else:
@@ -94,6 +95,7 @@ def _show(overview: "Overview") -> None:
         return
     rows = overview.version_rows()
     output.table(list(rows[0]), (list(row.values()) for row in rows), overview.name)
+    output.say("\n".join(overview.remarks()))
     if overview.failure:
         output.say(f"The champion is not live: {overview.failure}\n")
     if moves := overview.history_rows()[:_SHOWN_MOVES]:

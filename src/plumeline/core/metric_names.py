@@ -3,7 +3,7 @@
 from plumeline.core.catalog import Task
 
 MAIN_METRIC: dict[Task, str] = {"boxes": "ap50", "masks": "miou"}
-LOWER_IS_BETTER = {"false_alarm_rate", "latency_ms"}
+LOWER_IS_BETTER = {"false_alarm_rate", "cannot_see_rate", "latency_ms"}
 TITLES = {
     "ap50": "AP50",
     "ap50_95": "AP50:95",
@@ -19,6 +19,7 @@ TITLES = {
     },
     "image_recall": "Smoke images found",
     "false_alarm_rate": "Smoke-free images flagged",
+    "cannot_see_rate": "Images without a verdict",
     "recall_at_1pct": "Found at 1% false alarms",
     "recall_at_5pct": "Found at 5% false alarms",
     "latency_ms": "Latency (ms)",

@@ -37,10 +37,16 @@ class DatasetRecord(BaseModel):
     name: str
     fingerprint: str
     images: int
+    generated: bool = Field(default=False, exclude_if=lambda generated: not generated)
+    """Whether all of its smoke was made by `plumeline data synth`."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.fingerprint[:6]})"
 
 
 class Spec(BaseModel):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     architecture: Architecture
     image_size: int = Field(ge=96, le=2048, multiple_of=32)
     classes: tuple[str, ...] = ("smoke",)
@@ -61,6 +67,9 @@ class Spec(BaseModel):
     @property
     def preferred(self) -> OperatingPoint:
         return next(iter(self.precisions.values()))
+
+    def point_at(self, precision: Precision) -> OperatingPoint:
+        return self.precisions.get(precision, self.preferred)
 
     @classmethod
     def read(cls, folder: Path) -> Self:

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from plumeline.core.catalog import Task
 from plumeline.core.errors import InvalidDataset
 from plumeline.core.geometry import areas
-from plumeline.datasets import similarity
+from plumeline.datasets.overlap import Overlap, find_overlaps, trace_of
 from plumeline.datasets.sample import Dataset, Sample
 
 SIZES = {"small": (0.0, 0.1), "medium": (0.1, 0.3), "large": (0.3, 10.0)}
@@ -37,6 +37,8 @@ class DataReport(BaseModel):
     splits: dict[str, SplitCounts]
     unlabelled: int
     leaks: list[Leak]
+    same_view: int
+    """Validation images that are other frames of a view that is also in train."""
     problems: list[str]
     unused: dict[str, list[str]]
     """The files that were not used, by reason. The notes sum them up."""
@@ -52,6 +54,11 @@ class DataReport(BaseModel):
         if self.unlabelled:
             lines.append(f"{self.unlabelled} images have no labels and count as smoke-free.")
         leaks = [f"{leak.val} {'is' if leak.identical else 'looks like'} {leak.train}" for leak in self.leaks]
+        if self.same_view:
+            lines.append(
+                f"{self.same_view} validation images show the same view as a training image, "
+                "so their scores say little of other cameras."
+            )
         lines += self.notes
         for heading, items in (
             ("validation images are also in train, which flatters every score", leaks),
@@ -77,18 +84,9 @@ def _counts(samples: Sequence[Sample]) -> SplitCounts:
     )
 
 
-def _leaks(train: Sequence[Sample], val: Sequence[Sample]) -> list[Leak]:
-    by_digest = {sample.digest: sample for sample in train}
-    twins = similarity.twins([sample.look for sample in val], [sample.look for sample in train])
-    return [
-        Leak(
-            val=sample.name,
-            train=by_digest.get(sample.digest, train[twin]).name,
-            identical=sample.digest in by_digest,
-        )
-        for sample, twin in zip(val, twins, strict=True)
-        if twin is not None
-    ]
+def _leaks(train: Sequence[Sample], val: Sequence[Sample], overlaps: Sequence[Overlap]) -> list[Leak]:
+    pairs = [(s, train[o.picture]) for s, o in zip(val, overlaps, strict=True) if o.picture is not None]
+    return [Leak(val=a.name, train=b.name, identical=a.digest == b.digest) for a, b in pairs]
 
 
 def require_labels(dataset: Dataset, samples: Sequence[Sample], task: Task | None, part: str) -> None:
@@ -105,10 +103,12 @@ def require_labels(dataset: Dataset, samples: Sequence[Sample], task: Task | Non
 
 
 def check(dataset: Dataset, task: Task | None = None) -> DataReport:
+    train, val = dataset.splits["train"], dataset.splits["val"]
+    overlaps = find_overlaps(val, [trace_of(sample) for sample in train])
     fatal = None
     try:
-        require_labels(dataset, dataset.splits["train"], task, "the training split")
-        require_labels(dataset, dataset.splits["val"], task, "the validation split")
+        require_labels(dataset, train, task, "the training split")
+        require_labels(dataset, val, task, "the validation split")
     except InvalidDataset as error:
         fatal = str(error)
     return DataReport(
@@ -119,7 +119,8 @@ def check(dataset: Dataset, task: Task | None = None) -> DataReport:
         fingerprint=dataset.record(dataset.samples).fingerprint,
         splits={split: _counts(samples) for split, samples in dataset.splits.items() if samples},
         unlabelled=dataset.unlabelled,
-        leaks=_leaks(dataset.splits["train"], dataset.splits["val"]),
+        leaks=_leaks(train, val, overlaps),
+        same_view=sum(overlap.view is not None for overlap in overlaps),
         problems=[str(problem) for problem in dataset.problems],
         unused=dataset.unused_by_reason(),
         notes=dataset.notes,

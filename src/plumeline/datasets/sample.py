@@ -88,4 +88,7 @@ class Dataset:
 
     def record(self, samples: Sequence[Sample]) -> DatasetRecord:
         fingerprint = hashlib.sha256("".join(sorted(sample.key for sample in samples)).encode()).hexdigest()
-        return DatasetRecord(name=self.root.name, fingerprint=fingerprint[:16], images=len(samples))
+        generated = {sample.generated for sample in samples if sample.has_smoke} == {True}
+        return DatasetRecord(
+            name=self.root.name, fingerprint=fingerprint[:16], images=len(samples), generated=generated
+        )

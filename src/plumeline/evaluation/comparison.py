@@ -1,6 +1,6 @@
 """Two versions on the same images: differences with paired bootstrap intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from pydantic import BaseModel
@@ -12,6 +12,9 @@ from plumeline.evaluation.results import Evaluation, ImageResult
 from plumeline.evaluation.scores import Scores
 
 _RESAMPLES = 1000
+_FEW_SCENES = 5
+
+Pair = tuple[ImageResult, ImageResult]
 
 
 class Difference(BaseModel):
@@ -31,12 +34,16 @@ class Comparison(BaseModel):
     dataset: DatasetRecord
     smoke_images: int
     smoke_free_images: int
+    scenes: int
+    thresholds: tuple[float, float]
     differences: dict[str, Difference]
     fixed: list[str]
     """Images that the first version gets wrong and the second right."""
     broken: list[str]
     trained_on: dict[int, int]
     """For each version, how many of these images it was trained on."""
+    same_view: dict[int, int]
+    """For each version, how many more show a view of which it was trained on other frames."""
 
     def columns(self) -> dict[str, list[str]]:
         """The differences as a table to show."""
@@ -51,16 +58,31 @@ class Comparison(BaseModel):
             ],
         }
 
-    def overlap_warnings(self) -> list[str]:
-        return [
-            f"Version {version} was trained on {count} of these {self.dataset.images} images, "
-            "which flatters it."
-            for version, count in self.trained_on.items()
-            if count
-        ]
+    def warnings(self) -> list[str]:
+        """Why these figures may promise more than the versions will keep on other scenes."""
+        total = self.smoke_images + self.smoke_free_images
+        lines = []
+        for version in self.trained_on:
+            lines += overlap_warnings(version, self.trained_on[version], self.same_view[version], total)
+        if 0 < self.scenes < _FEW_SCENES:
+            views = "one view" if self.scenes == 1 else f"only {self.scenes} views"
+            lines.append(f"These {total} images show {views}, so the intervals say nothing of other cameras.")
+        return lines
 
 
-def paired(first: Evaluation, second: Evaluation) -> list[tuple[ImageResult, ImageResult]]:
+def overlap_warnings(version: int, seen: int, same_view: int, total: int) -> list[str]:
+    lines = []
+    if seen:
+        lines.append(f"Version {version} was trained on {seen} of these {total} images, which flatters it.")
+    if same_view:
+        lines.append(
+            f"Version {version} was trained on other frames of the same view "
+            f"as {same_view} of these {total} images."
+        )
+    return lines
+
+
+def paired(first: Evaluation, second: Evaluation) -> list[Pair]:
     if first.dataset.fingerprint != second.dataset.fingerprint:
         raise InvalidRequest(
             "These figures come from different datasets and cannot be compared. Give --data."
@@ -69,13 +91,32 @@ def paired(first: Evaluation, second: Evaluation) -> list[tuple[ImageResult, Ima
     return list(zip(a, b, strict=True))
 
 
-def _intervals(first: Scores, second: Scores) -> dict[str, tuple[float, float]]:
+def _scenes(pairs: Sequence[Pair]) -> np.ndarray:
+    """A scene number for each image. Where neither evaluation recorded any, each image is a scene."""
+    for side in (0, 1):
+        scenes = [pair[side].scene for pair in pairs]
+        if None not in scenes:
+            return np.array(scenes, int)
+    return np.arange(len(pairs))
+
+
+def _resamples(images: np.ndarray, scenes: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Draw scenes, and then frames within each scene, both with replacement."""
+    by_scene = images[np.argsort(scenes[images], kind="stable")]
+    _, starts, sizes = np.unique(scenes[by_scene], return_index=True, return_counts=True)
+    for _ in range(_RESAMPLES):
+        drawn = rng.integers(len(starts), size=len(starts))
+        slots = np.repeat(drawn, sizes[drawn])
+        yield by_scene[starts[slots] + rng.integers(sizes[slots])]
+
+
+def _intervals(first: Scores, second: Scores, scenes: np.ndarray) -> dict[str, tuple[float, float]]:
     """Both versions meet the same resamples. Smoke and smoke-free images are resampled apart."""
-    rng, draws = np.random.default_rng(0), dict[str, list[float]]()
+    rng = np.random.default_rng(0)
     strata = [np.flatnonzero(part) for part in (first.smoky, ~first.smoky) if part.any()]
-    for _ in range(_RESAMPLES if strata else 0):
-        chosen = np.concatenate([rng.choice(stratum, len(stratum)) for stratum in strata])
-        weights = np.bincount(chosen, minlength=len(first.smoky)).astype(float)
+    draws: dict[str, list[float]] = {}
+    for chosen in zip(*(_resamples(stratum, scenes, rng) for stratum in strata), strict=True):
+        weights = np.bincount(np.concatenate(chosen), minlength=len(scenes)).astype(float)
         before, after = first.metrics(weights), second.metrics(weights)
         for name, value in before.items():
             if value is not None and (other := after[name]) is not None:
@@ -86,7 +127,9 @@ def _intervals(first: Scores, second: Scores) -> dict[str, tuple[float, float]]:
 def compare(model: str, versions: Sequence[int], first: Evaluation, second: Evaluation) -> Comparison:
     pairs = paired(first, second)
     scores = [Scores(e.task, [pair[n] for pair in pairs], e.threshold) for n, e in enumerate((first, second))]
-    intervals, differences = _intervals(*scores), {}
+    scenes = _scenes(pairs)
+    intervals = _intervals(scores[0], scores[1], scenes)
+    differences = {}
     for name in (name for name in TITLES if name in first.metrics):
         a, b = first.metrics[name], second.metrics.get(name)
         change = None if a is None or b is None else b - a
@@ -101,22 +144,18 @@ def compare(model: str, versions: Sequence[int], first: Evaluation, second: Eval
         dataset=second.dataset,
         smoke_images=int(scores[0].smoky.sum()),
         smoke_free_images=int((~scores[0].smoky).sum()),
+        scenes=len(np.unique(scenes)),
+        thresholds=(first.threshold, second.threshold),
         differences=differences,
         fixed=sorted(name for name, was, now in verdicts if now and not was),
         broken=sorted(name for name, was, now in verdicts if was and not now),
-        trained_on={
-            v: sum(image.seen for image in e.images) for v, e in zip(versions, (first, second), strict=True)
-        },
+        trained_on={versions[0]: first.seen, versions[1]: second.seen},
+        same_view={versions[0]: first.same_view, versions[1]: second.same_view},
     )
 
 
-def without_seen(first: Evaluation, second: Evaluation) -> tuple[Evaluation, Evaluation]:
-    """Both, on only the images that neither was trained on."""
-    fresh = [(a, b) for a, b in paired(first, second) if not (a.seen or b.seen)]
-
-    def narrowed(evaluation: Evaluation, images: list[ImageResult]) -> Evaluation:
-        metrics = Scores(evaluation.task, images, evaluation.threshold).metrics()
-        latency = {"latency_ms": evaluation.metrics.get("latency_ms")}
-        return evaluation.model_copy(update={"images": images, "metrics": metrics | latency})
-
-    return narrowed(first, [a for a, _ in fresh]), narrowed(second, [b for _, b in fresh])
+def narrowed(evaluation: Evaluation, images: list[ImageResult]) -> Evaluation:
+    """The evaluation on only some of its images."""
+    metrics = Scores(evaluation.task, images, evaluation.threshold).metrics()
+    latency = {"latency_ms": evaluation.metrics.get("latency_ms")}
+    return evaluation.model_copy(update={"images": images, "metrics": metrics | latency})

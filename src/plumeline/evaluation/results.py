@@ -16,6 +16,13 @@ class ImageResult(BaseModel):
     key: str
     seen: bool = False
     """Whether the version was trained on this picture, or on a copy of it."""
+    same_view: bool = False
+    """Whether it was trained on another frame of this view. With `seen`: its record cannot tell which."""
+    scene: int | None = None
+    """The same for the frames of one view. Release 0.1.0 recorded neither this nor `generated`."""
+    generated: bool | None = None
+    blind: bool = False
+    """Whether too little can be seen in it for a verdict of no smoke."""
     score: float
     truth: int
     """The amount of labelled smoke; 0 for a smoke-free image."""
@@ -34,7 +41,9 @@ class ImageResult(BaseModel):
         return sum(self.correct[:kept]), sum(self.claimed[:kept])
 
     def is_right(self, threshold: float) -> bool:
-        """Whether smoke was flagged if, and only if, there is some."""
+        """Whether smoke was flagged if, and only if, there is some. No verdict is never right."""
+        if self.blind and self.score < threshold:
+            return False
         return (self.score >= threshold) == (self.truth > 0)
 
 
@@ -45,6 +54,18 @@ class Evaluation(BaseModel):
     threshold: float
     metrics: Metrics
     images: list[ImageResult]
+
+    @property
+    def has_scenes(self) -> bool:
+        return all(image.scene is not None for image in self.images)
+
+    @property
+    def seen(self) -> int:
+        return sum(image.seen for image in self.images)
+
+    @property
+    def same_view(self) -> int:
+        return sum(image.same_view and not image.seen for image in self.images)
 
     @classmethod
     def stored_in(cls, folder: Path) -> Self:

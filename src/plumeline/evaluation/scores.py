@@ -24,6 +24,7 @@ class Scores:
         self.score = np.array([image.score for image in images])
         self.truth = np.array([image.truth for image in images], float)
         self.smoky = self.truth > 0
+        self.blind = np.array([image.blind for image in images], bool)
         self.correct, self.claimed = np.array([i.amounts(threshold) for i in images], float).reshape(-1, 2).T
         rows = [
             (n, *row)
@@ -82,6 +83,7 @@ class Scores:
             "recall": _share(correct, weights @ self.truth),
             "image_recall": _share(weights @ (flagged & self.smoky), weights @ self.smoky),
             "false_alarm_rate": _share(weights @ (flagged & ~self.smoky), measured * (weights @ ~self.smoky)),
+            "cannot_see_rate": _share(weights @ (self.blind & ~flagged), weights.sum()),
             "recall_at_1pct": self._recall_at(0.01, weights),
             "recall_at_5pct": self._recall_at(0.05, weights),
         }

@@ -8,6 +8,7 @@ from plumeline.core.prediction import Reply
 from plumeline.core.spec import OperatingPoint
 from plumeline.datasets import similarity
 from plumeline.datasets.checks import relative_sizes
+from plumeline.datasets.overlap import Trace, find_overlaps
 from plumeline.datasets.sample import Sample
 from plumeline.evaluation.boxes import BoxJudge
 from plumeline.evaluation.masks import MaskJudge
@@ -41,13 +42,11 @@ def score(
     replies: Sequence[Reply],
     threshold: float | None = None,
     false_alarms: float = 0.05,
-    trained_on: Sequence[int] = (),
+    trained_on: Sequence[Trace] = (),
 ) -> tuple[list[ImageResult], OperatingPoint]:
-    """Per-image results, and metrics at `threshold` or at one chosen for the false-alarm rate.
-
-    `trained_on` holds the perceptual hashes of the version's training images.
-    """
-    twins = similarity.twins([sample.look for sample in samples], trained_on)
+    """Per-image results, and metrics at `threshold` or at one chosen for the false-alarm rate."""
+    overlaps = find_overlaps(samples, trained_on)
+    scenes = similarity.groups([sample.look for sample in samples], similarity.SCENE)
     judge, images = _JUDGES[task](samples, replies), []
     for number, (sample, reply) in enumerate(zip(samples, replies, strict=True)):
         truth, claimed, correct = judge.amounts(number)
@@ -55,7 +54,11 @@ def score(
             ImageResult(
                 name=sample.name,
                 key=sample.key,
-                seen=twins[number] is not None,
+                seen=overlaps[number].picture is not None,
+                same_view=overlaps[number].view is not None,
+                scene=scenes[number],
+                generated=sample.generated,
+                blind=reply.blind is not None,
                 score=reply.score,
                 truth=truth,
                 size=round(float(relative_sizes(sample).max(initial=0)), 3),

@@ -1,13 +1,16 @@
-"""The champion's history, kept as one small MLflow run for each event."""
+"""Moving `champion` on the record, and reading that record."""
 
 import getpass
 import socket
+import time
+from contextlib import suppress
 
 from plumeline.core.catalog import CHAMPION, ModelState
-from plumeline.core.history import Event, Move, MoveKind, moves_from, next_sequence
+from plumeline.core.errors import InvalidRequest, PlumelineError, RegistryUnavailable
+from plumeline.core.history import Event, Move, MoveKind, moves_from, next_sequence, parse_events
+from plumeline.registry.claims import Claim, Claims
+from plumeline.registry.event_log import EventLog
 from plumeline.registry.versions import REVISION_TAG, Registry
-
-_EXPERIMENT = "plumeline-history"
 
 
 def whoami() -> str:
@@ -18,57 +21,129 @@ def whoami() -> str:
 
 
 class History:
+    """Make one for each operation: it reads the archived events only once."""
+
     def __init__(self, registry: Registry, state: ModelState) -> None:
-        self._registry, self._model, self._key = registry, state.name, f"{state.name}/{state.generation}"
+        self._registry = registry
+        self._model = state.name
+        self._log = EventLog(registry, state)
+        self._claims = Claims(registry, state)
+        self._parsed: dict[str, list[Event]] = {}
+
+    @property
+    def unreadable(self) -> int:
+        """How many of the events read so far this release cannot parse."""
+        return sum(not events for events in self._parsed.values())
+
+    def _champion(self) -> int | None:
+        return self._registry.state(self._model).champion
 
     def moves(self) -> list[Move]:
-        runs = self._registry.find_runs(
-            [self._registry.experiment(_EXPERIMENT)], "plumeline.model", self._key
-        )
-        return moves_from(Event.model_validate_json(run.data.tags["plumeline.event"]) for run in runs)
+        """Those recorded, oldest first."""
+        self._parsed |= {text: parse_events([text]) for text in self._log.read() if text not in self._parsed}
+        return moves_from(event for events in self._parsed.values() for event in events)
 
     def append(self, event: Event) -> None:
-        tags = {"plumeline.model": self._key, "plumeline.event": event.model_dump_json()}
-        experiment, name = self._registry.experiment(_EXPERIMENT), f"{self._model} {event.kind} {event.to}"
-        with self._registry.talking() as client:
-            client.set_terminated(client.create_run(experiment, tags=tags, run_name=name).info.run_id)
+        self._log.append(event.model_dump_json(), f"{self._model} {event.kind} {event.to}")
 
-    def observe(self) -> list[Move]:
-        """The moves, after recording one that was made outside Plumeline."""
-        moves = self.moves()
-        champion = self._registry.state(self._model).champion  # read second, or a newer record would mislead
+    def _unrecorded(self, moves: list[Move]) -> Event | None:
+        """The move that took the alias beyond `moves`: one whose claim is still open, or an outside one."""
+        champion = self._champion()
+        sequence = next_sequence(moves)
+        for claim in self._claims.open(sequence):
+            if claim.event.to == champion:
+                return claim.event
         last = moves[-1].to if moves else None
         if champion is None or champion == last:
-            return moves
-        self.append(Event(kind="observed", sequence=next_sequence(moves), to=champion, previous=last))
+            return None
+        if next_sequence(self.moves()) != sequence:  # it was recorded, and its claim cleared, meanwhile
+            return None
+        return Event(kind="observed", sequence=sequence, to=champion, previous=last)
+
+    def current(self) -> list[Move]:
+        """The moves, with one that so far only its claim records. This needs no right to write."""
+        moves = self.moves()
+        if (event := self._unrecorded(moves)) and event.kind != "observed":
+            return [*moves, Move(**event.model_dump())]
+        return moves
+
+    def observe(self) -> list[Move]:
+        """The moves, after recording one that was made outside Plumeline or whose maker was cut off."""
+        moves = self.moves()
+        if event := self._unrecorded(moves):
+            self.append(event)
+            self._claims.clear(event.sequence)
         return self.moves()
+
+    def require_unchanged(self, since: list[Move]) -> None:
+        moves = self.observe()
+        if next_sequence(moves) != next_sequence(since):
+            other = moves[-1]
+            raise InvalidRequest(
+                f"Nothing was changed: meanwhile {other.by or 'someone outside Plumeline'} made version "
+                f"{other.to} the champion ({other.kind}). Look at plumeline models, and try again."
+            )
+
+    def _claim(self, event: Event, after: list[Move]) -> Claim:
+        """Waits while someone else is moving, so that the loser hears who won."""
+        while not (claim := self._claims.take(event)):
+            self.require_unchanged(after)
+            time.sleep(0.25)
+        return claim
+
+    def _set_alias(self, claim: Claim) -> None:
+        try:
+            self._registry.set_alias(self._model, CHAMPION, claim.event.to)
+        except RegistryUnavailable as error:
+            with suppress(PlumelineError):
+                if self._champion() == claim.event.to:  # only the reply was lost
+                    return
+            # The claim stays, because the request may yet take effect.
+            raise RegistryUnavailable(
+                f"{error} Version {claim.event.to} may or may not have become the champion. "
+                "If it has, the move is on the record; plumeline models will tell."
+            ) from None
+        except PlumelineError:
+            self._claims.release(claim)
+            raise
 
     def move(
         self,
         kind: MoveKind,
         to: int,
+        after: list[Move],
         by: str = "",
         reason: str = "",
         forced: bool = False,
         gate: tuple[str, ...] = (),
-    ) -> None:
-        """The alias moves first. If the record is then lost, a node still records the move as observed."""
-        moves = self.observe()
-        self._registry.set_alias(self._model, CHAMPION, to)
-        self.append(
-            Event(
-                kind=kind,
-                sequence=next_sequence(moves),
-                to=to,
-                previous=moves[-1].to if moves else None,
-                by=by or whoami(),
-                reason=reason[:1000],
-                forced=forced,
-                gate=list(gate),
-            )
-        )
-        with self._registry.talking() as client:
-            client.set_registered_model_tag(self._model, REVISION_TAG, str(next_sequence(moves)))
+    ) -> int:
+        """Move the alias, unless the history has grown beyond `after`, and return the move's number.
+
+        Of several callers at once, exactly one succeeds.
+        """
+        event = Event(
+            kind=kind,
+            sequence=next_sequence(after),
+            to=to,
+            previous=self._champion(),
+            by=by or whoami(),
+            reason=reason,
+            forced=forced,
+            gate=list(gate),
+        ).shortened()
+        claim = self._claim(event, after)
+        try:
+            self.require_unchanged(after)
+        except PlumelineError:
+            self._claims.release(claim)
+            raise
+        self._set_alias(claim)
+        with suppress(PlumelineError):  # the move is made, and the next observer records it from the claim
+            self.append(event)
+            self._claims.clear(event.sequence)
+            with self._registry.talking() as client:
+                client.set_registered_model_tag(self._model, REVISION_TAG, str(event.sequence))
+        return event.sequence
 
     def report(self, version: int, failure: str | None) -> None:
         """A node's word that the champion went live, or why it did not."""

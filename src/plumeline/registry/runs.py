@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
 import mlflow
@@ -16,11 +16,14 @@ from mlflow.exceptions import ExecutionException
 
 from plumeline.core.assets import asset
 from plumeline.core.catalog import ModelState
-from plumeline.core.errors import PlumelineError
-from plumeline.registry.connection import Connection
+from plumeline.core.errors import NotFound, PlumelineError
+from plumeline.core.spec import DatasetRecord
+from plumeline.registry.artifacts import ArtifactFolder
+from plumeline.registry.connection import Connection, all_pages
 
 _EVALUATED = "plumeline.evaluated"
 _DATASET = "plumeline.dataset"
+_DATASET_RECORD = "plumeline.dataset_record"
 _RECIPE = "recipe."
 """MLflow has already logged a project's arguments, as text, under their bare names."""
 
@@ -29,7 +32,6 @@ _RECIPE = "recipe."
 class Run:
     connection: Connection
     id: str
-    name: str = ""
 
     @classmethod
     @contextmanager
@@ -83,39 +85,62 @@ class Run:
         with self.connection.talking() as client:
             client.log_text(self.id, text, name)
 
-    def mark_evaluation(self, state: ModelState, version: int, fingerprint: str) -> None:
+    def mark_evaluation(self, state: ModelState, version: int, dataset: DatasetRecord) -> None:
         """Make this run's `evaluation` folder findable by version."""
         with self.connection.talking() as client:
-            client.set_tag(self.id, _DATASET, fingerprint)
+            client.set_tag(self.id, _DATASET, dataset.fingerprint)
+            client.set_tag(self.id, _DATASET_RECORD, dataset.model_dump_json())
             client.set_tag(self.id, _EVALUATED, f"{state.name}/{state.generation}/{version}")
 
     def recipe(self) -> dict[str, str]:
-        with self.connection.talking() as client:
+        """Empty if the run has been removed, which its version outlives."""
+        with suppress(NotFound), self.connection.talking() as client:
             params = client.get_run(self.id).data.params
-        return {key.removeprefix(_RECIPE): value for key, value in params.items() if key.startswith(_RECIPE)}
+            return {k.removeprefix(_RECIPE): value for k, value in params.items() if k.startswith(_RECIPE)}
+        return {}
 
     def curve(self, metric: str) -> dict[int, float]:
-        with self.connection.talking() as client:
+        with suppress(NotFound), self.connection.talking() as client:
             return {point.step: point.value for point in client.get_metric_history(self.id, metric)}
+        return {}
 
     def read(self, name: str) -> bytes | None:
         """An artifact's bytes, if the run has it."""
-        with tempfile.TemporaryDirectory() as scratch, self.connection.talking() as client:
-            if name not in {file.path for file in client.list_artifacts(self.id, name.rpartition("/")[0])}:
-                return None
-            return Path(client.download_artifacts(self.id, name, scratch)).read_bytes()
+        path = PurePosixPath(name)
+        with suppress(NotFound), tempfile.TemporaryDirectory() as scratch:
+            with self.connection.talking() as client:
+                uri = "/".join([client.get_run(self.id).info.artifact_uri, *path.parent.parts])
+            return ArtifactFolder(self.connection, uri).fetch(path.name, Path(scratch)).read_bytes()
+        return None
 
     def link(self, ui: str = "") -> str:
         return f"{(ui or self.connection.address).rstrip('/')}/#/runs/{self.id}"
 
 
-def evaluation_runs(connection: Connection, state: ModelState, version: int) -> dict[str, Run]:
+@dataclass(frozen=True)
+class EvaluationRun:
+    run: Run
+    dataset: DatasetRecord
+
+
+def _dataset_of(run: mlflow.entities.Run) -> DatasetRecord:
+    tags = run.data.tags
+    if _DATASET_RECORD in tags:
+        return DatasetRecord.model_validate_json(tags[_DATASET_RECORD])
+    name = run.info.run_name.partition(" on ")[2]  # all that 0.1.0 recorded
+    return DatasetRecord(name=name, fingerprint=tags[_DATASET], images=0)
+
+
+def evaluation_runs(connection: Connection, state: ModelState, version: int) -> dict[str, EvaluationRun]:
     """A version's latest evaluation on each dataset, by fingerprint, the newest first."""
+    wanted = f"tags.`{_EVALUATED}` = '{state.name}/{state.generation}/{version}'"
     with connection.talking() as client:
-        experiments = [experiment.experiment_id for experiment in client.search_experiments()]
-    found: dict[str, Run] = {}
-    for run in connection.find_runs(experiments, _EVALUATED, f"{state.name}/{state.generation}/{version}"):
-        found.setdefault(run.data.tags[_DATASET], Run(connection, run.info.run_id, run.info.run_name))
+        experiments = [experiment.experiment_id for experiment in all_pages(client.search_experiments)]
+        runs = all_pages(client.search_runs, experiments, wanted)
+    found: dict[str, EvaluationRun] = {}
+    for run in runs:
+        dataset = _dataset_of(run)
+        found.setdefault(dataset.fingerprint, EvaluationRun(Run(connection, run.info.run_id), dataset))
     return found
 
 

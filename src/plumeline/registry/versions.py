@@ -1,21 +1,27 @@
 """Registered versions and their aliases."""
 
 import tempfile
+import uuid
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 import mlflow
+from mlflow.entities.model_registry import ModelVersion
 from pydantic import BaseModel, ValidationError
 
 from plumeline.core.catalog import ModelState, task_of
-from plumeline.core.errors import BrokenVersion, NotFound
+from plumeline.core.errors import BrokenVersion, Forbidden, NotFound
 from plumeline.core.spec import SPEC, Spec
-from plumeline.registry.connection import Connection, unless_it_exists
+from plumeline.registry.artifacts import ArtifactFolder
+from plumeline.registry.connection import Connection, all_pages, unless_it_exists
 
 REVISION_TAG = "plumeline.revision"
 _SPEC_TAG = "plumeline.spec"
+_STARTER_TAG = "plumeline.starter"
+_COPY_TAG = "plumeline.copy"
+_SCORE_TAG = "plumeline.score."
 _FILES = "data/version"
 """Where MLflow's model layout puts our folder."""
 
@@ -29,6 +35,8 @@ class Version(BaseModel):
     starter: str | None
     spec: Spec | None
     """A copy kept in a tag, for listing without downloads. Versions made elsewhere have none."""
+    scores: dict[str, float] = {}
+    """Its main metric on each dataset that it was evaluated on, by fingerprint."""
 
     @property
     def summary(self) -> str:
@@ -45,70 +53,77 @@ class Registry(Connection):
             return ModelState(model, found.creation_timestamp, aliases, found.tags.get(REVISION_TAG, ""))
         return ModelState(model, 0, {})
 
+    def _entry(self, model: str, number: int) -> ModelVersion:
+        with self.talking(f"{model} has no version {number}. List them with plumeline models.") as client:
+            return client.get_model_version(model, str(number))
+
     def resolve(self, model: str, ref: str | int) -> int:
         """The number of a version that exists."""
-        number = self.state(model).number_of(str(ref))
-        with self.talking(f"{model} has no version {number}. List them with plumeline models.") as client:
-            client.get_model_version(model, str(number))
-        return number
+        return int(self._entry(model, self.state(model).number_of(str(ref))).version)
+
+    def version(self, state: ModelState, number: int) -> Version:
+        return _version_of(self._entry(state.name, number), state)
 
     def versions(self, model: str) -> list[Version]:
         """Newest first."""
-        aliases = self.state(model).aliases
+        state = self.state(model)
         with self.talking() as client:
-            found = client.search_model_versions(f"name = '{model}'")
-        versions = [
-            Version(
-                number=int(version.version),
-                aliases=sorted(alias for alias, number in aliases.items() if number == int(version.version)),
-                created=datetime.fromtimestamp(version.creation_timestamp / 1000, UTC),
-                description=version.description or "",
-                run_id=version.run_id or None,
-                starter=version.tags.get("plumeline.starter"),
-                spec=_spec_in(version.tags),
-            )
-            for version in found
-        ]
-        return sorted(versions, key=lambda version: -version.number)
+            entries = all_pages(client.search_model_versions, f"name = '{model}'")
+        return sorted((_version_of(entry, state) for entry in entries), key=lambda version: -version.number)
 
     def set_alias(self, model: str, alias: str, number: int) -> None:
-        with self.talking() as client:
+        with self.talking(f"{model} has no version {number}. List them with plumeline models.") as client:
             client.set_registered_model_alias(model, alias, str(number))
+
+    def note_score(self, model: str, number: int, fingerprint: str, score: float) -> None:
+        with suppress(Forbidden), self.talking() as client:  # evaluating needs no right to edit the model
+            client.set_model_version_tag(model, str(number), _SCORE_TAG + fingerprint, str(score))
 
     def register(
         self, model: str, folder: Path, run_id: str, description: str, starter: str | None = None
     ) -> int:
-        """Upload a sealed folder as a pyfunc model. The version appears only once every file is there."""
-        tags = {_SPEC_TAG: Spec.read(folder).model_dump_json()} | (
-            {"plumeline.starter": starter} if starter else {}
-        )
+        """Upload a sealed folder as a pyfunc model. The version appears only once every file is there.
+
+        The files go in a logged model, which `mlflow gc` keeps for as long as a version uses it.
+        """
+        tags = {_SPEC_TAG: Spec.read(folder).model_dump_json()}
+        if starter:
+            tags[_STARTER_TAG] = starter
         with tempfile.TemporaryDirectory() as scratch, self.talking() as client:
             (data := Path(scratch, "version")).symlink_to(folder)
             packed = f"{scratch}/model"
             mlflow.pyfunc.save_model(packed, "plumeline.registry.pyfunc", str(data), pip_requirements=[])
-            client.log_artifacts(run_id, packed, "model")
+            logged = client.create_logged_model(client.get_run(run_id).info.experiment_id, model, run_id)
+            client.log_model_artifacts(logged.model_id, packed)
+            client.finalize_logged_model(logged.model_id, "READY")
             with unless_it_exists():
                 client.create_registered_model(model)
-            source = f"{client.get_run(run_id).info.artifact_uri}/model"
-            return int(
-                client.create_model_version(model, source, run_id, tags, description=description).version
+            entry = client.create_model_version(
+                model, logged.model_uri, run_id, tags, description=description, model_id=logged.model_id
             )
+        return int(entry.version)
+
+    def _files_of(self, entry: ModelVersion) -> ArtifactFolder:
+        if _COPY_TAG in entry.tags:
+            return ArtifactFolder(self, entry.tags[_COPY_TAG])
+        with self.talking() as client:
+            source = client.get_model_version_download_uri(entry.name, entry.version)
+        return ArtifactFolder(self, f"{source}/{_FILES}")
 
     def download(self, model: str, number: int, folder: Path) -> Spec:
-        """Fetch and verify a version. Only files of the format's own names are fetched, and never code."""
-        with self.talking(f"{model} has no version {number}. List them with plumeline models.") as client:
-            source = client.get_model_version_download_uri(model, str(number))
+        """Fetch and verify a version. Only files of the format's own names are fetched, and never code.
+
+        A version is broken only if MLflow says that a file is absent, or a checksum is wrong.
+        """
+        files = self._files_of(self._entry(model, number))
+        folder.mkdir(parents=True, exist_ok=True)
 
         def fetch(name: str) -> None:
             try:
-                mlflow.artifacts.download_artifacts(f"{source}/{_FILES}/{name}", dst_path=str(folder))
-            except Exception as error:  # each kind of artifact store raises its own
-                if "No space left" in str(error):
-                    raise OSError(28, "No space left on device", str(folder)) from None
-                self.state(model)  # raises if the whole registry is down
+                files.fetch(name, folder)
+            except NotFound:
                 raise BrokenVersion(
-                    f"Its {name} could not be fetched: it is missing, "
-                    "or the version was not made by Plumeline."
+                    f"Its {name} is missing: it was deleted, or the version was not made by Plumeline."
                 ) from None
 
         try:
@@ -121,6 +136,32 @@ class Registry(Connection):
         except BrokenVersion as error:
             raise BrokenVersion(f"{model} version {number} cannot be used. {error}") from None
         return spec
+
+    def preserve(self, model: str, number: int) -> None:
+        """Copy the files of a version that has them in its run, as 0.1.0 stored them, out of gc's reach."""
+        entry = self._entry(model, number)
+        if entry.source.startswith("models:") or _COPY_TAG in entry.tags:
+            return
+        copy = ArtifactFolder.lasting(self, f"versions/{uuid.uuid4().hex}")
+        with tempfile.TemporaryDirectory() as scratch:
+            self.download(model, number, Path(scratch))
+            copy.upload(Path(scratch))
+        with self.talking() as client:
+            client.set_model_version_tag(model, entry.version, _COPY_TAG, copy.uri)
+
+
+def _version_of(entry: ModelVersion, state: ModelState) -> Version:
+    number = int(entry.version)
+    return Version(
+        number=number,
+        aliases=sorted(alias for alias, target in state.aliases.items() if target == number),
+        created=datetime.fromtimestamp(entry.creation_timestamp / 1000, UTC),
+        description=entry.description or "",
+        run_id=entry.run_id or None,
+        starter=entry.tags.get(_STARTER_TAG),
+        spec=_spec_in(entry.tags),
+        scores={k.removeprefix(_SCORE_TAG): v for k, v in entry.tags.items() if k.startswith(_SCORE_TAG)},
+    )
 
 
 def _spec_in(tags: Mapping[str, str]) -> Spec | None:

@@ -71,6 +71,7 @@ class Node:
         tasks = [asyncio.create_task(_repeat(self._watch, _WATCH_SECONDS))]
         for rollout in self._rollouts.values():
             tasks.append(asyncio.create_task(_repeat(partial(self._reconcile, rollout), _POLL_SECONDS)))
+            tasks.append(asyncio.create_task(_repeat(rollout.reporter.write_next, 0)))
         try:
             yield
         finally:

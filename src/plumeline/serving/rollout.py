@@ -12,11 +12,13 @@ from plumeline.core.status import RolloutFailure
 from plumeline.registry.history import History
 from plumeline.registry.versions import Registry
 from plumeline.serving.pool import Pool, Slot
+from plumeline.serving.reporter import Report, Reporter
 from plumeline.serving.store import Store, VersionKey
 
 log = logging.getLogger(__name__)
 _RETRY_SECONDS = 5
 _PATIENCE_SECONDS = 2
+_HISTORY_SECONDS = 10
 
 
 class Rollout:
@@ -27,8 +29,7 @@ class Rollout:
         self.failure: RolloutFailure | None = None
         self.registry_problem: str | None = f"MLflow has not answered yet at {registry.address}."
         self._retry_at, self._failure_is_firm = 0.0, False
-        self._observed: tuple[VersionKey, str] | None = None
-        self._reported: str | None = None
+        self.reporter = Reporter(registry)
         self._reading: asyncio.Task[None] | None = None
 
     def key_of(self, version: int) -> VersionKey:
@@ -72,13 +73,20 @@ class Rollout:
                 log.warning("Rollout failed: %s", error)
             self.failure, self._retry_at = failure, time.monotonic() + _RETRY_SECONDS
 
+    async def _served_before(self) -> list[VersionKey]:
+        """Empty if the history cannot be read in time, for whatever reason."""
+        if self.registry_problem:
+            return []
+        reading = asyncio.to_thread(History(self._registry, self.state).moves)
+        try:
+            moves = await asyncio.wait_for(reading, _HISTORY_SECONDS)
+        except Exception:
+            return []
+        return [self.key_of(version) for version in fallbacks(moves)]
+
     async def _fall_back(self) -> None:
         """To the last champion that served anywhere, or else to the last that served here."""
-        keys = []
-        if not self.registry_problem:
-            with suppress(PlumelineError):
-                moves = await asyncio.to_thread(History(self._registry, self.state).moves)
-                keys = [self.key_of(version) for version in fallbacks(moves)]
+        keys = await self._served_before()
         for key in filter(None, [*keys, self._store.last_live(self.model)]):
             with suppress(PlumelineError):
                 await self._switch(key)
@@ -87,24 +95,10 @@ class Rollout:
     def _is_live(self, key: VersionKey) -> bool:
         return self.live is not None and self.live.key == key
 
-    async def _record(self, wanted: VersionKey) -> None:
-        """Put the move in the history, and then its outcome once there is one."""
-        history = History(self._registry, self.state)
-        with suppress(PlumelineError):  # tried again at the next poll
-            if self._observed != (seen := (wanted, self.state.revision)):
-                await asyncio.to_thread(history.observe)
-                self._observed, self._reported = seen, None
-            if self._is_live(wanted):
-                outcome = "served"
-            elif self.failure and self.failure.version == wanted.version and self._failure_is_firm:
-                outcome = self.failure.reason
-            else:
-                return
-            if self._reported != outcome:
-                await asyncio.to_thread(
-                    history.report, wanted.version, None if outcome == "served" else outcome
-                )
-                self._reported = outcome
+    def _report(self, wanted: VersionKey) -> None:
+        failure = self.failure if self._failure_is_firm else None
+        reason = failure.reason if failure and failure.version == wanted.version else None
+        self.reporter.tell(Report(self.state, served=self._is_live(wanted), failure=reason))
 
     async def reconcile(self) -> None:
         await self.refresh()
@@ -112,11 +106,11 @@ class Rollout:
             self.key_of(self.state.champion) if self.state.champion and not self.registry_problem else None
         )
         if wanted and not self._is_live(wanted):
-            await self._record(wanted)
+            self._report(wanted)
             await self._roll_out(wanted)
         if not self.registry_problem and (not wanted or self._is_live(wanted)):
             self.failure = None
         if not self.live:
             await self._fall_back()
         if wanted:
-            await self._record(wanted)
+            self._report(wanted)

@@ -1,6 +1,5 @@
 """From a trained network to a sealed version folder, measured at each precision that may be served."""
 
-import json
 import logging
 import time
 from collections.abc import Sequence
@@ -8,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from plumeline.core.metric_names import MAIN_METRIC
-from plumeline.core.spec import INT8_GRAPH, INT8_WEIGHTS, RESULTS, TRAINING_IMAGES, WEIGHTS, Precision, Spec
+from plumeline.core.spec import INT8_GRAPH, INT8_WEIGHTS, RESULTS, WEIGHTS, Precision, Spec
+from plumeline.datasets.overlap import Trace, merged, write_traces
 from plumeline.datasets.sample import Dataset, Sample
 from plumeline.evaluation import scoring
 from plumeline.evaluation.report import write_report
@@ -26,6 +26,7 @@ _ALLOWED_LOSS = 0.01
 @dataclass(frozen=True)
 class Package:
     spec: Spec
+    evaluation: Evaluation
     figures: dict[str, float | None]
     """For the run: the export's error, and each precision's main metric and speed, served or not."""
 
@@ -47,13 +48,13 @@ def package(
     spec: Spec,
     recipe: Recipe,
     dataset: Dataset,
-    inherited: Sequence[int],
+    inherited: Sequence[Trace],
     folder: Path,
     report: Path,
 ) -> Package:
-    """`inherited` holds the perceptual hashes of what the starting weights were trained on."""
+    """`inherited` tells what the starting weights were trained on."""
     train, val = dataset.splits["train"], dataset.splits["val"]
-    seen = sorted({*inherited, *(sample.look for sample in train)})
+    seen = merged(inherited, train)
     save_weights(network, folder / WEIGHTS)
     export_graph(folder, spec)
     figures: dict[str, float | None] = {"export_error": check_graph(folder, spec)}
@@ -102,5 +103,5 @@ def package(
     )
     write_report(report, evaluation, val, replies[served[0]])
     (folder / RESULTS).write_text(evaluation.model_dump_json())
-    (folder / TRAINING_IMAGES).write_text(json.dumps(seen))
-    return Package(spec.seal(folder), figures | evaluation.metrics)
+    write_traces(folder, seen)
+    return Package(spec.seal(folder), evaluation, figures | evaluation.metrics)

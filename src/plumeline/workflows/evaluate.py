@@ -1,6 +1,5 @@
 """Scoring and comparing registered versions on labelled data."""
 
-import json
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,11 +8,13 @@ from typing import Self
 
 from plumeline.core.catalog import task_of
 from plumeline.core.errors import InvalidRequest
+from plumeline.core.metric_names import MAIN_METRIC
 from plumeline.core.settings import Settings
-from plumeline.core.spec import TRAINING_IMAGES
+from plumeline.core.spec import DatasetRecord
 from plumeline.datasets.checks import require_labels
 from plumeline.datasets.loading import Source, load_dataset
-from plumeline.datasets.sample import Dataset, Sample
+from plumeline.datasets.overlap import read_traces
+from plumeline.datasets.sample import Sample
 from plumeline.datasets.splitting import samples_for_test, split_for_training
 from plumeline.evaluation import scoring
 from plumeline.evaluation.cache import Tracker, cached_predictions
@@ -28,9 +29,10 @@ from plumeline.registry.versions import Registry
 
 @dataclass(frozen=True)
 class TestSet:
-    dataset: Dataset
-    split: str
+    record: DatasetRecord
     samples: Sequence[Sample]
+    remarks: Sequence[str] = ()
+    """What was read, and what was left out."""
 
     @classmethod
     def read(cls, model: str, source: Source, split: str) -> Self:
@@ -47,17 +49,18 @@ class TestSet:
         parts = {"test": samples_for_test(dataset), "all": dataset.samples}
         samples = parts[split] if split in parts else dataset.splits["val" if split == "val" else "train"]
         require_labels(dataset, samples, task_of(model), f"the {split} split")
-        return cls(dataset, split, samples)
+        clear = sum(not sample.has_smoke for sample in samples)
+        remarks = [f"{len(samples)} images, {clear} of them smoke-free (split: {split}).", *dataset.notes]
+        if problems := dataset.problems:
+            remarks.append(f"{len(problems)} problems, whose images are left out. The first: {problems[0]}")
+        return cls(dataset.record(samples), samples, remarks)
 
-    def remarks(self) -> list[str]:
-        clear = sum(not sample.has_smoke for sample in self.samples)
-        lines = [
-            f"Scoring {len(self.samples)} images, {clear} of them smoke-free (split: {self.split}).",
-            *self.dataset.notes,
-        ]
-        if problems := self.dataset.problems:
-            lines.append(f"{len(problems)} problems, whose images are left out. The first: {problems[0]}")
-        return lines
+
+def log_evaluation(registry: Registry, run: Run, model: str, version: int, evaluation: Evaluation) -> None:
+    """Make the evaluation in this run count for the gate, and show in the list of versions."""
+    run.mark_evaluation(registry.state(model), version, evaluation.dataset)
+    if (score := evaluation.metrics.get(MAIN_METRIC[evaluation.task])) is not None:
+        registry.note_score(model, version, evaluation.dataset.fingerprint, score)
 
 
 class Evaluator:
@@ -69,15 +72,14 @@ class Evaluator:
 
     def evaluate(self, version: int) -> tuple[Evaluation, Run]:
         """Score the exported artefact at its own threshold, and record the result in a run."""
-        samples, record = self._tests.samples, self._tests.dataset.record(self._tests.samples)
+        samples, record = self._tests.samples, self._tests.record
         with tempfile.TemporaryDirectory() as scratch:
             files, report = Path(scratch, "version"), Path(scratch, "report")
             spec = self._registry.download(self._model, version, files)
             predictor = Predictor.load(files, version, cuda_device())
             replies = cached_predictions(self._cache, predictor, samples, self._track)
-            trained_on = json.loads((files / TRAINING_IMAGES).read_bytes())
             images, point = scoring.score(
-                spec.task, samples, replies, predictor.threshold, trained_on=trained_on
+                spec.task, samples, replies, predictor.threshold, trained_on=read_traces(files)
             )
             evaluation = Evaluation(
                 task=spec.task,
@@ -91,7 +93,7 @@ class Evaluator:
             with Run.started(self._registry, self._model, f"evaluate {version} on {record.name}") as run:
                 run.log_metrics([evaluation.metrics])
                 run.log_folder(report, "evaluation")
-                run.mark_evaluation(self._registry.state(self._model), version, record.fingerprint)
+                log_evaluation(self._registry, run, self._model, version, evaluation)
         return evaluation, run
 
     def compare(self, first: int, second: int) -> tuple[Comparison, Run]:

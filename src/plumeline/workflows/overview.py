@@ -3,12 +3,14 @@
 from pydantic import BaseModel
 
 from plumeline.client import Client
-from plumeline.core.catalog import task_of
+from plumeline.core.catalog import CHAMPION, task_of
 from plumeline.core.errors import PlumelineError
 from plumeline.core.history import Move
 from plumeline.core.metric_names import MAIN_METRIC, TITLES
+from plumeline.core.spec import DatasetRecord
 from plumeline.core.status import NodeStatus
 from plumeline.registry.history import History
+from plumeline.registry.pins import Pins
 from plumeline.registry.versions import Registry, Version
 
 
@@ -21,25 +23,45 @@ class Overview(BaseModel):
     """Why the champion is not live."""
     versions: list[Version]
     history: list[Move]
+    pinned: list[DatasetRecord]
+    unreadable_events: int
+
+    def _yardsticks(self) -> list[DatasetRecord]:
+        """The champion's validation data and the pinned sets."""
+        specs = [version.spec for version in self.versions if CHAMPION in version.aliases]
+        own = [spec.validated_on for spec in specs if spec and spec.validated_on]
+        return list({dataset.fingerprint: dataset for dataset in [*own, *self.pinned]}.values())
 
     def version_rows(self) -> list[dict[str, str]]:
-        """Scores stand beside their dataset, because those from different ones do not compare."""
-        main, rows = MAIN_METRIC[task_of(self.name)], []
+        """Each column of scores comes from one dataset, because those from different ones do not compare."""
+        main, yardsticks, rows = MAIN_METRIC[task_of(self.name)], self._yardsticks(), []
         for version in self.versions:
-            spec = version.spec
-            score, data = (spec.preferred.metrics.get(main), spec.validated_on) if spec else (None, None)
-            rows.append(
-                {
-                    "Version": str(version.number),
-                    "Aliases": ", ".join(version.aliases),
-                    "Live": "live" if version.number == self.live else "",
-                    TITLES[main]: "" if score is None else f"{score:.3f}",
-                    "Dataset": f"{data.name} {data.fingerprint[:6]}" if data else "",
-                    "Input": f"{spec.image_size} px" if spec else "",
-                    "Created": f"{version.created:%Y-%m-%d %H:%M}",
-                }
-            )
+            spec, scores = version.spec, dict[str, float | None](version.scores)
+            if spec and spec.validated_on:
+                scores.setdefault(spec.validated_on.fingerprint, spec.preferred.metrics.get(main))
+            row = {
+                "Version": str(version.number),
+                "Aliases": ", ".join(version.aliases),
+                "Live": "live" if version.number == self.live else "",
+            }
+            for dataset in yardsticks:
+                score = scores.get(dataset.fingerprint)
+                row[f"{TITLES[main]} on {dataset.label}"] = "" if score is None else f"{score:.3f}"
+            row["Validated on"] = spec.validated_on.label if spec and spec.validated_on else ""
+            row["Input"] = f"{spec.image_size} px" if spec else ""
+            row["Created"] = f"{version.created:%Y-%m-%d %H:%M}"
+            rows.append(row)
         return rows
+
+    def remarks(self) -> list[str]:
+        pinned = ", ".join(f"{dataset.name} ({dataset.images} images)" for dataset in self.pinned)
+        lines = [
+            "Scores compare only within a column. A blank means that the version was not evaluated there.",
+            f"Pinned for the gate: {pinned or 'nothing; see plumeline data pin'}.",
+        ]
+        if self.unreadable_events:
+            lines.append(f"{self.unreadable_events} history events cannot be read by this release.")
+        return lines
 
     def history_rows(self) -> list[dict[str, str]]:
         """Newest first."""
@@ -67,7 +89,8 @@ def node_status(client: Client) -> tuple[NodeStatus, None] | tuple[None, str]:
 
 def overview_of(registry: Registry, model: str, node: NodeStatus | None) -> Overview:
     state = registry.state(model)
-    moves = History(registry, state).moves()
+    history = History(registry, state)
+    moves = history.current()
     status = next((status for status in node.models if status.name == model), None) if node else None
     if status:
         failure = status.failure.reason if status.failure else None
@@ -81,4 +104,6 @@ def overview_of(registry: Registry, model: str, node: NodeStatus | None) -> Over
         failure=failure,
         versions=registry.versions(model),
         history=moves,
+        pinned=[pin.dataset for pin in Pins(registry, model).all()],
+        unreadable_events=history.unreadable,
     )

@@ -6,41 +6,68 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from plumeline.core.catalog import CHALLENGER, CHAMPION, task_of
+from plumeline.core.catalog import CHALLENGER, CHAMPION, ModelState, task_of
+from plumeline.core.errors import NotFound
 from plumeline.core.metric_names import MAIN_METRIC
-from plumeline.core.spec import RESULTS
+from plumeline.core.spec import RESULTS, DatasetRecord, Spec
 from plumeline.evaluation.results import Evaluation
-from plumeline.registry.runs import Run, evaluation_runs
+from plumeline.registry.runs import EvaluationRun, Run, evaluation_runs
 from plumeline.registry.versions import Registry, Version
 
 
 class Record:
-    def __init__(self, registry: Registry, model: str, version: Version) -> None:
-        self._registry, self.model, self.version = registry, model, version
-        self._run = Run(registry, version.run_id) if version.run_id else None
+    def __init__(self, registry: Registry, state: ModelState, number: int) -> None:
+        self._registry = registry
+        self._state = state
+        self.model = state.name
+        self.version = registry.version(state, number)
+        self._run = Run(registry, self.version.run_id) if self.version.run_id else None
 
     @cached_property
-    def _evaluated(self) -> dict[str, Run]:
-        return evaluation_runs(self._registry, self._registry.state(self.model), self.version.number)
+    def _files(self) -> tuple[Spec, Evaluation | None]:
+        with tempfile.TemporaryDirectory() as scratch:
+            spec = self._registry.download(self.model, self.version.number, Path(scratch))
+            return spec, Evaluation.stored_in(Path(scratch)) if RESULTS in spec.checksums else None
+
+    def verified(self) -> Spec:
+        """Its spec, once all of its files have been fetched and checked."""
+        return self._files[0]
+
+    def validation(self) -> Evaluation | None:
+        """Its results on the images that chose its checkpoint and threshold."""
+        return self._files[1]
 
     @cached_property
-    def datasets(self) -> dict[str, str]:
-        """Names by fingerprint, the most recently used first. An evaluation's run names its dataset."""
+    def _evaluated(self) -> dict[str, EvaluationRun]:
+        return evaluation_runs(self._registry, self._state, self.version.number)
+
+    @cached_property
+    def datasets(self) -> dict[str, DatasetRecord]:
+        """By fingerprint, the most recently used first."""
         own = self.version.spec and self.version.spec.validated_on
-        names = {fingerprint: run.name.partition(" on ")[2] for fingerprint, run in self._evaluated.items()}
-        return names | ({own.fingerprint: own.name} if own else {})
+        datasets = {fingerprint: found.dataset for fingerprint, found in self._evaluated.items()}
+        if own:
+            newer = datasets.get(own.fingerprint, own)
+            datasets[own.fingerprint] = own.model_copy(update={"generated": own.generated or newer.generated})
+        return datasets
+
+    def _artifact(self, fingerprint: str, name: str) -> bytes | None:
+        found = self._evaluated.get(fingerprint)
+        return found.run.read(f"evaluation/{name}") if found else None
 
     def evaluation(self, fingerprint: str) -> Evaluation:
-        if (run := self._evaluated.get(fingerprint)) and (stored := run.read(f"evaluation/{RESULTS}")):
+        if stored := self._artifact(fingerprint, RESULTS):
             return Evaluation.model_validate_json(stored)
-        with tempfile.TemporaryDirectory() as scratch:
-            self._registry.download(self.model, self.version.number, Path(scratch))
-            return Evaluation.stored_in(Path(scratch))
+        if (own := self.validation()) and own.dataset.fingerprint == fingerprint:
+            return own
+        raise NotFound(
+            f"The results of version {self.version.number} on {self.datasets[fingerprint].label} are gone "
+            "from MLflow. Evaluate it on that data again, or delete the evaluation's run."
+        )
 
     def mistake(self, fingerprint: str, image_key: str) -> bytes | None:
         """A picture of an image that this version got wrong, if its evaluation kept one."""
-        run = self._evaluated.get(fingerprint)
-        return run.read(f"evaluation/mistakes/{image_key}.jpg") if run else None
+        return self._artifact(fingerprint, f"mistakes/{image_key}.jpg")
 
     def recipe(self) -> dict[str, str]:
         return self._run.recipe() if self._run else {}
@@ -51,11 +78,8 @@ class Record:
 
 
 def records_of(registry: Registry, model: str, numbers: Sequence[int]) -> list[Record]:
-    by_number = {version.number: version for version in registry.versions(model)}
-    return [
-        Record(registry, model, by_number[n if n in by_number else registry.resolve(model, n)])
-        for n in numbers
-    ]
+    state = registry.state(model)
+    return [Record(registry, state, number) for number in numbers]
 
 
 def shared_datasets(records: Sequence[Record]) -> list[str]:

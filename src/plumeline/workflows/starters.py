@@ -57,7 +57,6 @@ def register_starters(registry: Registry) -> list[str]:
                 with tempfile.TemporaryDirectory() as scratch:
                     numbers[folder.name] = _register(registry, model, folder, Path(scratch))
         registry.set_alias(model, CHALLENGER, numbers[shipped[-1].name])
-        History(registry, registry.state(model)).move(
-            "first", numbers[shipped[0].name], reason="Starter model"
-        )
+        history = History(registry, registry.state(model))
+        history.move("first", numbers[shipped[0].name], after=[], reason="Starter model")
     return models

@@ -1,7 +1,6 @@
 """What an MLflow Project runs: read, train, export, measure and register."""
 
 import hashlib
-import json
 import os
 import shutil
 import tempfile
@@ -25,9 +24,10 @@ from plumeline.core.errors import (
     in_one_line,
 )
 from plumeline.core.settings import Settings
-from plumeline.core.spec import TRAINING_IMAGES, WEIGHTS, Spec
+from plumeline.core.spec import WEIGHTS, Spec
 from plumeline.datasets.checks import check
 from plumeline.datasets.loading import Source, load_dataset
+from plumeline.datasets.overlap import Trace, read_traces
 from plumeline.datasets.sample import Dataset
 from plumeline.datasets.splitting import split_for_training
 from plumeline.networks.build import Network, build
@@ -38,8 +38,9 @@ from plumeline.registry.versions import Registry
 from plumeline.training.cluster import Cluster, joined
 from plumeline.training.loop import CHECKPOINT, State, Trainer
 from plumeline.training.objectives import OBJECTIVES
-from plumeline.training.packaging import package
+from plumeline.training.packaging import Package, package
 from plumeline.training.recipe import Recipe, configure
+from plumeline.workflows.evaluate import log_evaluation
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,8 @@ class _Start:
     architecture: Architecture
     recipe: Recipe
     parent: int | None = None
-    seen: tuple[int, ...] = ()
-    """Perceptual hashes of the parent's training images."""
+    seen: tuple[Trace, ...] = ()
+    """What the parent was trained on."""
     notice: str = ""
 
 
@@ -87,10 +88,8 @@ def _from_version(registry: Registry, request: Request, recipe: Recipe) -> _Star
             raise InvalidRequest(
                 f"A fine-tuned version keeps its parent's architecture. Drop {', '.join(fixed)}."
             )
-        network, seen = (
-            load_network(spec.architecture, folder / WEIGHTS),
-            json.loads((folder / TRAINING_IMAGES).read_bytes()),
-        )
+        network = load_network(spec.architecture, folder / WEIGHTS)
+        seen = read_traces(folder)
     if "image_size" not in request.options:
         recipe = recipe.model_copy(update={"image_size": spec.image_size})
     if "lr" not in request.options:
@@ -145,17 +144,17 @@ def _fit(trainer: Trainer, run: Run, observer: Observer) -> Network:
 
 
 def _register(
-    registry: Registry, run: Run, request: Request, folder: Path, spec: Spec, parent: int | None
+    registry: Registry, run: Run, request: Request, folder: Path, packed: Package, parent: int | None
 ) -> int:
-    assert spec.trained_on and spec.validated_on
+    spec = packed.spec
+    assert spec.trained_on
     origin = f"version {parent}" if parent else spec.architecture.backbone
     description = f"{request.preset} preset from {origin}, on {spec.trained_on.images} training images."
     number = registry.register(request.model, folder, run.id, f"{description} {spec.notice}".strip())
-    state = registry.state(request.model)
-    run.mark_evaluation(state, number, spec.validated_on.fingerprint)
+    log_evaluation(registry, run, request.model, number, packed.evaluation)
     registry.set_alias(request.model, CHALLENGER, number)
     if number == 1:
-        History(registry, state).move("first", number)
+        History(registry, registry.state(request.model)).move("first", number, after=[])
     return number
 
 
@@ -189,7 +188,7 @@ def _trainer(start: _Start, dataset: Dataset, folder: Path, cluster: Cluster) ->
 
 def _lead(
     settings: Settings, registry: Registry, request: Request, cluster: Cluster, observer: Observer
-) -> tuple[int, Spec]:
+) -> tuple[int, Package]:
     with Run.started(registry, request.model, request.preset, adopt=os.environ.get("MLFLOW_RUN_ID")) as run:
         start, dataset = _prepare(registry, request, observer.say)
         spec = Spec(architecture=start.architecture, image_size=start.recipe.image_size, notice=start.notice)
@@ -210,14 +209,14 @@ def _lead(
                 packed = package(network, spec, start.recipe, dataset, start.seen, version, report)
                 run.log_metrics([packed.figures])
                 run.log_folder(report, "evaluation")
-                return _register(registry, run, request, version, packed.spec, start.parent), packed.spec
+                return _register(registry, run, request, version, packed, start.parent), packed
             except RegistryUnavailable as error:
                 saved = " The training is saved: run the same command again to register it."
                 raise RegistryUnavailable(f"{error}{saved * (folder / CHECKPOINT).exists()}") from None
 
 
-def train(settings: Settings, request: Request, observer: Observer) -> tuple[int, Spec] | None:
-    """The new version's number and spec. Under torchrun, only the first process returns them."""
+def train(settings: Settings, request: Request, observer: Observer) -> tuple[int, Package] | None:
+    """The new version's number and package. Under torchrun, only the first process returns them."""
     registry = Registry(settings.tracking_uri)
     with joined() as cluster:
         if cluster.leads:

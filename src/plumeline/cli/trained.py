@@ -1,0 +1,37 @@
+"""What is printed about a version that training has just registered."""
+
+from plumeline.cli import output
+from plumeline.cli.evaluate import open_registry
+from plumeline.cli.pinned import report_on_pin
+from plumeline.evaluation.thresholds import suspicious_negatives
+from plumeline.registry.pins import Pins
+from plumeline.training.packaging import Package
+
+_NAMED_IMAGES = 20
+
+
+def _explain_threshold(packed: Package) -> None:
+    point = packed.spec.preferred
+    basis = "the best F1, because the smoke-free images are too few or too like smoke to set a rate by"
+    if point.false_alarm_target:
+        basis = f"{point.false_alarm_target:.0%} false alarms"
+    output.say(
+        f"Served in {packed.evaluation.precision} at threshold {point.threshold:.3f}, chosen for {basis}."
+    )
+    if suspicious := suspicious_negatives(packed.evaluation.images, point):
+        output.say(
+            f"{len(suspicious)} smoke-free images score like smoke, and did not decide the threshold. "
+            "Check that they show none:"
+        )
+        for image in suspicious[:_NAMED_IMAGES]:
+            output.say(f"  {image.name} ({image.score:.2f})")
+
+
+def summarise(model: str, number: int, packed: Package) -> None:
+    output.metrics_table(packed.spec.preferred.metrics)
+    _explain_threshold(packed)
+    aliases = "champion and challenger" if number == 1 else "challenger"
+    output.say(f"Registered {model} version {number} as {aliases}.")
+    registry = open_registry()
+    for pin in Pins(registry, model).all():
+        report_on_pin(registry, model, pin, [number])

@@ -1,0 +1,65 @@
+"""The right to make a model's next move, which only one caller can hold.
+
+MLflow cannot compare and set an alias, but only one caller can create a registered model of a given name.
+A claim is such a model, without versions, and lasts for the moment of the move. It carries the move's
+record, so that the record is stored before the alias changes.
+"""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from plumeline.core.catalog import ModelState
+from plumeline.core.errors import PlumelineError
+from plumeline.core.history import Event, parse_events
+from plumeline.registry.connection import Connection, unless_it_exists
+
+_EVENT_TAG = "plumeline.event"
+_ABANDONED_SECONDS = 45
+"""Longer than a call to MLflow can take, with its retry."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    name: str
+    event: Event
+    age: float
+
+
+class Claims:
+    def __init__(self, connection: Connection, state: ModelState) -> None:
+        self._connection = connection
+        self._prefix = f"plumeline-move-{state.name}-{state.generation}"
+
+    def open(self, sequence: int) -> list[Claim]:
+        """Those for the move with this number, the latest first."""
+        with self._connection.talking() as client:
+            found = client.search_registered_models(f"name LIKE '{self._prefix}-{sequence}-%'")
+        claims = [
+            Claim(model.name, event, time.time() - model.creation_timestamp / 1000)
+            for model in found
+            for event in parse_events([model.tags.get(_EVENT_TAG, "")])
+        ]
+        return sorted(claims, key=lambda claim: claim.age)
+
+    def take(self, event: Event) -> Claim | None:
+        """None while someone else holds it. An abandoned claim keeps its name, and the next gets another."""
+        earlier = self.open(event.sequence)
+        if earlier and earlier[0].age < _ABANDONED_SECONDS:
+            return None
+        name = f"{self._prefix}-{event.sequence}-{len(earlier)}"
+        with self._connection.talking() as client, unless_it_exists():
+            client.create_registered_model(name, {_EVENT_TAG: event.model_dump_json()})
+            return Claim(name, event, 0)
+        # A request that was repeated after a lost reply meets its own claim.
+        return next((claim for claim in self.open(event.sequence) if claim.event == event), None)
+
+    def release(self, claim: Claim) -> None:
+        with suppress(PlumelineError), self._connection.talking() as client:
+            client.delete_registered_model(claim.name)
+
+    def clear(self, sequence: int) -> None:
+        """Once the move with this number is in the history."""
+        with suppress(PlumelineError):
+            for claim in self.open(sequence):
+                self.release(claim)
