@@ -12,7 +12,7 @@ from plumeline.cli.arguments import Data, Model, Negatives, SmokeClass
 def train(
     model: Model,
     data: Data,
-    preset: Annotated[str, Option(help="fast or paper.")] = "fast",
+    preset: Annotated[str, Option(help="fast, accurate or paper.")] = "fast",
     epochs: Annotated[int | None, Option(help="The preset's by default.")] = None,
     minutes: Annotated[float | None, Option(help="A time budget. The schedule shortens to fit it.")] = None,
     image_size: Annotated[int | None, Option(help="The input's long side, a multiple of 32.")] = None,

@@ -38,6 +38,8 @@ class Sample:
     """A hash of its size, format and compression settings."""
     generated: bool = False
     """Whether `plumeline data synth` made it."""
+    unknown: Rle | None = None
+    """Where there may be more smoke than `mask` shows. Only labels made by a teacher have it."""
 
     @property
     def has_smoke(self) -> bool:

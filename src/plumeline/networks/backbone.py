@@ -8,6 +8,8 @@ from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from timm.models._efficientnet_blocks import ConvBnAct
 from torch import Tensor, nn
 
+from plumeline.networks.transformer import TransformerBackbone, is_transformer
+
 logging.getLogger("timm").setLevel(logging.ERROR)  # it lists the classifier's weights as unexpected
 
 
@@ -44,3 +46,9 @@ class TimmBackbone(nn.Module):
             parameter.requires_grad_(gradient is None)
         for module in self.modules():
             module.training = not isinstance(module, nn.BatchNorm2d) or module.weight.requires_grad
+
+
+def timm_backbone(name: str, pretrained: bool, output_stride: int = 32) -> TimmBackbone | TransformerBackbone:
+    if is_transformer(name):
+        return TransformerBackbone(name, pretrained)
+    return TimmBackbone(name, pretrained, output_stride)

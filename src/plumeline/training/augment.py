@@ -13,6 +13,7 @@ from plumeline.datasets.labels import boxes_of
 from plumeline.datasets.sample import Sample
 from plumeline.datasets.synthetic import SmokeSource, composite
 from plumeline.media import images, rle
+from plumeline.networks.bepanet.loss import UNKNOWN
 from plumeline.training.conditions import vary_conditions
 from plumeline.training.recipe import Recipe
 
@@ -21,7 +22,13 @@ from plumeline.training.recipe import Recipe
 class Canvas:
     pixels: Pixels
     mask: Pixels
+    """1 for smoke, and UNKNOWN where a teacher could not tell."""
     boxes: Floats = field(default_factory=lambda: np.zeros((0, 4), np.float32))
+
+    @classmethod
+    def blank(cls, size: Size) -> "Canvas":
+        width, height = size
+        return cls(np.full((height, width, 3), PADDING_GREY, np.uint8), np.zeros((height, width), np.uint8))
 
     def paste(self, other: "Canvas", left: int, top: int, within: Window) -> None:
         """Put `other`'s corner at (left, top), keeping what falls `within`."""
@@ -56,15 +63,18 @@ class Augmenter:
     def __init__(self, samples: Sequence[Sample], recipe: Recipe, with_masks: bool) -> None:
         self.samples, self.recipe, self.with_masks = samples, recipe, with_masks
         self.smoke = SmokeSource(recipe.smoke)
-        self._donors = [s for s in samples if with_masks and s.has_smoke and _is_distant(s)]
+        self._donors = [s for s in samples if with_masks and s.has_smoke and not s.unknown and _is_distant(s)]
 
     def _load(self, sample: Sample, size: Size) -> Canvas:
         # Decoding a tenth too small and stretching is far quicker than decoding at twice the size.
         pixels = images.resize(
             images.decode(sample.path.read_bytes(), math.ceil(0.9 * max(size))).pixels, size
         )
-        drawn = self.with_masks and sample.has_smoke and sample.mask
-        mask = rle.to_mask(drawn, size) if drawn else np.zeros(size[::-1], np.uint8)
+        mask = np.zeros(size[::-1], np.uint8)
+        if self.with_masks and sample.has_smoke:
+            for region, value in ((sample.unknown, UNKNOWN), (sample.mask, 1)):
+                if region:
+                    mask[rle.to_mask(region, size) > 0] = value
         return Canvas(
             pixels, mask, (sample.boxes * np.tile(np.divide(size, sample.size), 2)).astype(np.float32)
         )
@@ -84,7 +94,8 @@ class Augmenter:
         )
         place = int(x), int(np.clip(y, 0, room[1] - size[1]))
         piece.pixels, mask = composite(piece.pixels, images.resize(cutout, tuple(size.tolist())), *place)
-        piece.mask, piece.boxes = piece.mask | mask, np.concatenate([piece.boxes, boxes_of(mask)])
+        piece.mask[mask > 0] = 1
+        piece.boxes = np.concatenate([piece.boxes, boxes_of(mask)])
 
     def _varied(self, sample: Sample, long_side: float, rng: np.random.Generator) -> Canvas:
         recipe = self.recipe
@@ -100,7 +111,7 @@ class Augmenter:
             self._transplant(piece, rng)
         return piece.mirrored() if rng.random() < 0.5 else piece
 
-    def _offset(self, piece: Canvas, size: Size, rng: np.random.Generator) -> list[int]:
+    def offset(self, piece: Canvas, size: Size, rng: np.random.Generator) -> list[int]:
         """Somewhere near the middle. A crop keeps one plume in view."""
         room = np.subtract(size, images.size_of(piece.pixels))
         offset = room * rng.random(2) + self.recipe.shift * np.multiply(size, rng.uniform(-1, 1, 2)) * (
@@ -112,14 +123,16 @@ class Augmenter:
             offset = offset.clip(*bounds)
         return offset.round().astype(int).tolist()
 
+    def plain(self, sample: Sample, size: Size, long_side: int) -> Canvas:
+        canvas = Canvas.blank(size)
+        canvas.paste(self._load(sample, fitted(sample.size, long_side)), 0, 0, (0, 0, *size))
+        return canvas
+
     def draw(self, sample: Sample, size: Size, long_side: int, rng: np.random.Generator) -> Canvas:
         (width, height), recipe = size, self.recipe
-        canvas = Canvas(
-            np.full((height, width, 3), PADDING_GREY, np.uint8), np.zeros((height, width), np.uint8)
-        )
         if not recipe.augment:
-            canvas.paste(self._load(sample, fitted(sample.size, long_side)), 0, 0, (0, 0, *size))
-            return canvas
+            return self.plain(sample, size, long_side)
+        canvas = Canvas.blank(size)
         side = long_side * rng.uniform(1 - recipe.scale, 1 + recipe.scale)
         if rng.random() < recipe.mosaic:
             x, y = (round(length * rng.uniform(0.25, 0.75)) for length in size)
@@ -127,11 +140,11 @@ class Augmenter:
             quarters = [(0, 0, x, y), (x, 0, width, y), (0, y, x, height), (x, y, width, height)]
             for part, quarter in zip([sample, *others], quarters, strict=True):
                 piece = self._varied(part, side * recipe.canvas**2, rng)
-                left, top = self._offset(piece, (quarter[2] - quarter[0], quarter[3] - quarter[1]), rng)
+                left, top = self.offset(piece, (quarter[2] - quarter[0], quarter[3] - quarter[1]), rng)
                 canvas.paste(piece, quarter[0] + left, quarter[1] + top, quarter)
         else:
             piece = self._varied(sample, side, rng)
-            left, top = self._offset(piece, size, rng)
+            left, top = self.offset(piece, size, rng)
             canvas.paste(piece, left, top, (0, 0, *size))
         canvas.pixels = vary_conditions(canvas.pixels, recipe, rng)
         return canvas

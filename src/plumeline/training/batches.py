@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from plumeline.core.geometry import MIN_SIDE, bucket_for
+from plumeline.core.geometry import MIN_SIDE, Size, bucket_for
+from plumeline.datasets.sample import Sample
 from plumeline.training.augment import Augmenter
 from plumeline.training.objectives import Objective
 
@@ -18,7 +19,7 @@ def _in_steps(length: float) -> int:
 
 
 @dataclass
-class Batches(Dataset[tuple[Tensor, Tensor]]):
+class Batches(Dataset[tuple[list[Tensor], Tensor]]):
     augmenter: Augmenter
     objective: Objective
     rank: int = 0
@@ -40,20 +41,24 @@ class Batches(Dataset[tuple[Tensor, Tensor]]):
     def __len__(self) -> int:
         return math.ceil(len(self.augmenter.samples) / (self.size * self.processes))
 
-    def __getitem__(self, index: int) -> tuple[Tensor, Tensor]:
-        """(N, H, W, 3) bytes, and the objective's targets."""
+    def plan(self, index: int) -> tuple[list[Sample], Size, np.random.Generator]:
+        """A batch's samples, the size of its canvases, and its source of chance."""
         recipe = self.augmenter.recipe
         samples = [self.augmenter.samples[number] for number in self._order[index]]
         rng = np.random.default_rng([recipe.seed, self.epoch, index, self.rank, 1])
-        if recipe.augment:
-            side = _in_steps(
-                recipe.image_size * recipe.train_scale * (1 + recipe.multi_scale * rng.uniform(-1, 1))
-            )
-            size = side, _in_steps(side * recipe.canvas)
-        else:
-            side = recipe.image_size
-            size = tuple(np.max([bucket_for(sample.size, side) for sample in samples], axis=0).tolist())
-        canvases = [self.augmenter.draw(sample, size, side, rng) for sample in samples]
-        return torch.from_numpy(np.stack([canvas.pixels for canvas in canvases])), self.objective.targets(
-            canvases
+        if not recipe.augment:
+            widths, heights = zip(*(bucket_for(s.size, recipe.image_size) for s in samples), strict=True)
+            return samples, (max(widths), max(heights)), rng
+        width = _in_steps(
+            recipe.image_size * recipe.train_scale * (1 + recipe.multi_scale * rng.uniform(-1, 1))
         )
+        return samples, (width, _in_steps(width * recipe.canvas)), rng
+
+    def __getitem__(self, index: int) -> tuple[list[Tensor], Tensor]:
+        """The network's inputs, which start with (N, H, W, 3) bytes, and the objective's targets."""
+        samples, size, rng = self.plan(index)
+        recipe = self.augmenter.recipe
+        side = size[0] if recipe.augment else recipe.image_size
+        canvases = [self.augmenter.draw(sample, size, side, rng) for sample in samples]
+        pixels = torch.from_numpy(np.stack([canvas.pixels for canvas in canvases]))
+        return [pixels], self.objective.targets(canvases)

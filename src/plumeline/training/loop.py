@@ -25,6 +25,7 @@ from plumeline.inference.predictor import Predictor
 from plumeline.inference.torch_engine import TorchEngine
 from plumeline.networks.backbone import TimmBackbone
 from plumeline.networks.build import Network
+from plumeline.networks.transformer import TransformerBackbone
 from plumeline.training.augment import Augmenter
 from plumeline.training.batches import Batches
 from plumeline.training.cluster import Cluster
@@ -32,6 +33,7 @@ from plumeline.training.depthwise import use_quick_depthwise
 from plumeline.training.objectives import OBJECTIVES
 from plumeline.training.optimisation import MovingAverage, make_optimizer, set_rates
 from plumeline.training.recipe import Recipe
+from plumeline.training.tokens import TokenBatches, TokenCache, TokenEngine
 
 CHECKPOINT = "checkpoint.pt"
 _DIVERGED = "Training diverged: {} is not a number. Nothing was registered. Try a lower lr."
@@ -70,14 +72,14 @@ class Trainer:
         for backbone in self.network.modules() if recipe.freeze_stem and recipe.pretrained else ():
             if isinstance(backbone, TimmBackbone):
                 backbone.freeze_stem()
+        self.on_cpu, bf16 = cluster.device == "cpu", _has_bf16(cluster.device)
+        self.cache = self._freeze_transformer(folder / "tokens", bf16 and recipe.mixed_precision)
+        shared = Augmenter(train, recipe, objective.needs_masks), objective, cluster.rank, cluster.size
+        self.batches = TokenBatches(*shared, cache=self.cache) if self.cache else Batches(*shared)
         self.average = MovingAverage(self.network)
         self.best = {key: value.clone() for key, value in self.network.state_dict().items()}
         self.loss = objective.loss(architecture, recipe).to(cluster.device)
         self.optimizer = make_optimizer(self.network, recipe)
-        self.batches = Batches(
-            Augmenter(train, recipe, objective.needs_masks), objective, cluster.rank, cluster.size
-        )
-        self.on_cpu, bf16 = cluster.device == "cpu", _has_bf16(cluster.device)
         mixed = recipe.mixed_precision and (bf16 or not self.on_cpu)
         kind = torch.device(cluster.device).type
         self.autocast = lambda: torch.autocast(kind, torch.bfloat16 if bf16 else torch.float16, mixed)
@@ -87,6 +89,22 @@ class Trainer:
             torch.set_flush_denormal(True)
         self._restore()
         self.forward: nn.Module = DistributedDataParallel(self.network) if cluster.size > 1 else self.network
+
+    def _freeze_transformer(self, folder: Path, bf16: bool) -> TokenCache | None:
+        frozen = self.on_cpu if self.recipe.freeze_backbone is None else self.recipe.freeze_backbone
+        for backbone in self.network.modules():
+            if frozen and isinstance(backbone, TransformerBackbone):
+                backbone.body.requires_grad_(False)
+                return TokenCache(backbone, folder, self.cluster.device, bf16)
+        return None
+
+    def cache_tokens(self, on_progress: Callable[[float], None]) -> None:
+        """Before `fit`, so that the time that this takes does not count against the schedule."""
+        assert isinstance(self.batches, TokenBatches)
+        samples = self.batches.augmenter.samples
+        for done, sample in enumerate(samples, 1):
+            self.batches.whole(sample)
+            on_progress(done / len(samples))
 
     def _parts(self) -> dict[str, Any]:
         parts = {"network": self.network, "average": self.average.network, "loss": self.loss}
@@ -107,12 +125,13 @@ class Trainer:
         torch.save(parts | {"state": asdict(self.state), "best": self.best}, partial)
         partial.replace(self.checkpoint)
 
-    def step(self, pixels: Tensor, targets: Tensor, update: bool = True) -> float:
+    def step(self, inputs: Sequence[Tensor], targets: Tensor, update: bool = True) -> float:
         """Learn from one batch, and return its loss."""
         device, waits = self.cluster.device, isinstance(self.forward, DistributedDataParallel) and not update
         with self.forward.no_sync() if waits else nullcontext():  # type: ignore[operator]
+            pixels, *cached = (part.to(device, non_blocking=True) for part in inputs)
             with self.autocast():
-                output = self.forward(pixels.to(device, non_blocking=True).permute(0, 3, 1, 2) / 255)
+                output = self.forward(pixels.permute(0, 3, 1, 2) / 255, *(part.float() for part in cached))
             loss = self.loss(output, targets.to(device, non_blocking=True))
             self.scaler.scale(loss).backward()
         if not math.isfinite(value := loss.item()):
@@ -137,7 +156,7 @@ class Trainer:
     def _train_epoch(self, clock: Callable[[], float], on_step: Callable[[float], None]) -> dict[str, float]:
         recipe, count, losses = self.recipe, len(self.batches), []
         self.batches.begin(self.state.epoch)
-        workers = 0 if self.on_cpu else min(12, usable_cores() // torch.cuda.device_count())
+        workers = 0 if self.on_cpu or self.cache else min(12, usable_cores() // torch.cuda.device_count())
         loader = DataLoader(self.batches, None, num_workers=workers, pin_memory=not self.on_cpu)
         every = max(1, round(recipe.accumulate_to / (self.batches.size * self.cluster.size)))
         warmup = (
@@ -145,7 +164,7 @@ class Trainer:
             if recipe.warmup_epochs
             else 0
         )
-        for index, (pixels, targets) in enumerate(loader):
+        for index, (inputs, targets) in enumerate(loader):
             steps = self.state.epoch * count + index
             progress = self._progress(steps, clock())
             on_step(progress)
@@ -153,7 +172,7 @@ class Trainer:
             set_rates(self.optimizer, recipe, progress, warmth)
             last = index + 1 == count or progress >= 1
             losses.append(
-                self.step(pixels, targets, last or (index + 1) % max(1, round(every * warmth)) == 0)
+                self.step(inputs, targets, last or (index + 1) % max(1, round(every * warmth)) == 0)
             )
             if last:
                 break
@@ -164,7 +183,11 @@ class Trainer:
 
     def _validate(self) -> dict[str, float]:
         spec = Spec(architecture=self.architecture, image_size=self.recipe.image_size)
-        predictor = Predictor(spec, TorchEngine(self.average.network, self.cluster.device, graphs=False))
+        network = self.average.network
+        if self.cache:
+            predictor = Predictor(spec, TokenEngine(network, self.cache))
+        else:
+            predictor = Predictor(spec, TorchEngine(network, self.cluster.device, graphs=False))
         try:
             replies = scoring.predict_all(predictor, self.val)
         except BrokenVersion:

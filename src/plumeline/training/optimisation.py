@@ -8,6 +8,7 @@ from torch import nn
 
 from plumeline.networks.backbone import TimmBackbone
 from plumeline.networks.build import Network
+from plumeline.networks.transformer import TransformerBackbone
 from plumeline.training.recipe import Recipe
 
 _FINAL_RATE = 0.01
@@ -15,9 +16,8 @@ _FINAL_RATE = 0.01
 
 def make_optimizer(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
     """Kernels decay; biases and normalisation do not. A timm backbone learns at its own share of the rate."""
-    trunk = {
-        p for module in network.modules() if isinstance(module, TimmBackbone) for p in module.parameters()
-    }
+    backbones = [m for m in network.modules() if isinstance(m, TimmBackbone | TransformerBackbone)]
+    trunk = {parameter for backbone in backbones for parameter in backbone.body.parameters()}
     grouped: dict[tuple[bool, bool, bool], list[nn.Parameter]] = {}
     for name, parameter in network.named_parameters():
         grouped.setdefault((parameter in trunk, parameter.ndim > 1, name.endswith("bias")), []).append(

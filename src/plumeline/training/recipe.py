@@ -1,4 +1,4 @@
-"""Training settings, and the two presets of each model."""
+"""Training settings, and the presets of each model."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -24,6 +24,8 @@ class Recipe(BaseModel):
     validate_every: int = Field(default=1, ge=1)
     pretrained: bool = True
     freeze_stem: bool = False
+    freeze_backbone: bool | None = None
+    """A transformer only. None freezes it on a CPU."""
     mixed_precision: bool = True
 
     optimizer: Literal["sgd", "nesterov", "adamw"]
@@ -68,6 +70,11 @@ _FAST = {
     "zoom": 1.8, "freeze_stem": True, "averaging": 0.15, "colour": 0.6, "multi_scale": 0.15,
     "synthetic": 0.15, "degrade": 0.12,
 }  # fmt: skip
+_ACCURATE = _FAST | {
+    "backbone": "vit_small_patch14_dinov2.lvd142m", "backbone_lr": 0.01, "freeze_stem": False, "epochs": 10,
+    "image_size": 512, "train_scale": 0.75, "multi_scale": 0, "weight_decay": 0.05, "warmup_epochs": 0.3,
+    "haze": 0.4, "int8": False,
+}  # fmt: skip
 
 PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     "dcnfyolo": {
@@ -80,6 +87,9 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             "epochs": 40, "image_size": 384, "widths": (64, 96, 128), "mosaic": 0.4, "objectness": 3,
             "hard_negatives": 0.005, "haze": 0.4,
         },
+        "accurate": _ACCURATE | {
+            "widths": (64, 96, 128), "objectness": 3, "hard_negatives": 0.01, "mosaic": 0.3,
+        },
     },
     "bepanet": {
         "paper": {
@@ -91,11 +101,14 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             "dice": 1, "miss_weight": 0.7, "hard_negatives": 0.1,
             "zoom": 2, "haze": 0.5, "transplant": 0.4,
         },
+        "accurate": _ACCURATE | {
+            "output_stride": 16, "width": 32, "dice": 1, "miss_weight": 0.6, "hard_negatives": 0.1,
+        },
     },
 }  # fmt: skip
 
-_UNLISTED = {"dcnfyolo": {"anchors", "dice", "miss_weight", "transplant"}, "bepanet": {"objectness", "wiou"}}
-"""Fitted to the data, or of use to the other model alone."""
+_OTHER_MODELS = {"dcnfyolo": {"dice", "miss_weight", "transplant"}, "bepanet": {"objectness", "wiou"}}
+"""Recipe fields that would do nothing for this model."""
 
 _ARCHITECTURES: dict[str, type[DetectorArchitecture | SegmenterArchitecture]] = {
     "boxes": DetectorArchitecture,
@@ -107,11 +120,13 @@ def configure(model: str, preset: str, options: Mapping[str, Any]) -> tuple[Arch
     """A preset with `options` laid over it. Values may be text, as MLflow passes them."""
     kind = _ARCHITECTURES[task_of(model)]
     if preset not in PRESETS[model]:
-        raise InvalidRequest(f"There is no preset {preset!r}. Use {' or '.join(PRESETS[model])}.")
+        raise InvalidRequest(f"There is no preset {preset!r}. Use one of {', '.join(PRESETS[model])}.")
     structural = set(kind.model_fields) - {"task"}
-    if unknown := set(options) - structural - set(Recipe.model_fields):
-        known = ", ".join(sorted((structural | set(Recipe.model_fields)) - _UNLISTED[model]))
-        raise InvalidRequest(f"{model} has no parameter {', '.join(sorted(unknown))}. It has: {known}.")
+    known = (structural | set(Recipe.model_fields)) - _OTHER_MODELS[model] - {"anchors"}  # those are fitted
+    if unknown := set(options) - known:
+        raise InvalidRequest(
+            f"{model} has no parameter {', '.join(sorted(unknown))}. It has: {', '.join(sorted(known))}."
+        )
     values = PRESETS[model][preset] | dict(options)
     if isinstance(values.get("widths"), str):
         values["widths"] = values["widths"].split(",")

@@ -138,6 +138,9 @@ def _fit(trainer: Trainer, run: Run, observer: Observer) -> Network:
 
     if trainer.state.epoch:
         observer.say(f"Resuming after epoch {trainer.state.epoch}.")
+    if trainer.cache and not trainer.state.finished and trainer.recipe.epochs:
+        observer.say("Running the frozen backbone once on each training image.")
+        trainer.cache_tokens(observer.progress)
     network = trainer.fit(observer.progress, on_epoch)
     log(trainer.state)
     return network

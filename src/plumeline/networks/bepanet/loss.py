@@ -6,25 +6,28 @@ from torch.nn import functional as F
 
 from plumeline.networks.layers.conv import resize_like
 
+UNKNOWN = 2
+
 
 class SegmentationLoss(nn.Module):
     def __init__(self, dice: float = 0.0, miss_weight: float = 0.5, hard_negatives: float = 0.0) -> None:
         super().__init__()
         self.dice, self.miss_weight, self.hard_negatives = dice, miss_weight, hard_negatives
 
-    def forward(self, logits: Tensor, masks: Tensor) -> Tensor:
-        """`masks` is (N, 1, H, W) of zeros and ones."""
-        masks = masks.float()
+    def forward(self, logits: Tensor, labels: Tensor) -> Tensor:
+        """`labels` is (N, 1, H, W) of zeros, ones and UNKNOWN, which counts only towards the image's score."""
+        masks, known = (labels == 1).float(), (labels != UNKNOWN).float()
         logits = resize_like(logits.float(), masks)
-        loss = F.binary_cross_entropy_with_logits(logits, masks)
+        loss = F.binary_cross_entropy_with_logits(logits, masks, known)
         if self.hard_negatives:  # an image's score is its highest logit, so train that one as a verdict
-            smoky = masks.amax((1, 2, 3))
-            peaks = (logits - 1e4 * (smoky.view(-1, 1, 1, 1) - masks)).amax((1, 2, 3))
+            possible = (labels > 0).float()
+            smoky = possible.amax((1, 2, 3))
+            peaks = (logits - 1e4 * (smoky.view(-1, 1, 1, 1) - possible)).amax((1, 2, 3))
             loss = loss + self.hard_negatives * F.binary_cross_entropy_with_logits(peaks, smoky)
         if not self.dice:
             return loss
         # Per image, like the metric: a distant plume weighs as much as one that fills the frame.
-        smoke = logits.sigmoid()
+        smoke = logits.sigmoid() * known
         shared, claimed, truth = (values.sum((1, 2, 3)) for values in (smoke * masks, smoke, masks))
         total = 2 * torch.lerp(claimed, truth, self.miss_weight)  # Tversky's form; 0.5 is plain Dice
         smoothing = 32

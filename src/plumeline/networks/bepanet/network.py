@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from plumeline.core.architecture import SegmenterArchitecture
-from plumeline.networks.backbone import TimmBackbone
+from plumeline.networks.backbone import timm_backbone
 from plumeline.networks.layers.bem import BoundaryEnhancement
 from plumeline.networks.layers.conv import cbr, resize_like
 from plumeline.networks.layers.pam import Offsets, warp
@@ -53,7 +53,7 @@ class BepaNet(nn.Module):
     def __init__(self, architecture: SegmenterArchitecture, pretrained: bool = False) -> None:
         super().__init__()
         stride, width = architecture.output_stride if architecture.atrous else 32, architecture.width
-        self.backbone = TimmBackbone(architecture.backbone, pretrained, stride)
+        self.backbone = timm_backbone(architecture.backbone, pretrained, stride)
         c1, *deep = self.backbone.channels
         self.fusion = cbr(sum(deep), 2 * width)
         self.context = PyramidPooling(2 * width, width) if architecture.ppm else cbr(2 * width, width, 3)
@@ -62,9 +62,9 @@ class BepaNet(nn.Module):
         self.classifier = Classifier(width, c1)
         self.resizes = stride > 8
 
-    def forward(self, images: Tensor) -> Tensor:
-        """(N, 3, H, W) RGB in [0, 1] to logits, (N, 1, H/4, W/4)."""
-        c1, c2, *deep = self.backbone(images)
+    def forward(self, images: Tensor, *cached: Tensor) -> Tensor:
+        """(N, 3, H, W) RGB in [0, 1] to logits, (N, 1, H/4, W/4). `cached` goes to the backbone."""
+        c1, c2, *deep = self.backbone(images, *cached)
         if self.resizes:
             deep = [resize_like(level, c2) for level in deep]
         f1 = self.context(self.fusion(torch.cat([c2, *deep], dim=1)))

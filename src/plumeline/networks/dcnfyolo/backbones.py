@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from plumeline.networks.backbone import TimmBackbone
+from plumeline.networks.backbone import timm_backbone
 from plumeline.networks.layers.conv import cbs
 from plumeline.networks.layers.csp import C3, SPPF
 
@@ -35,12 +35,12 @@ class Pretrained(nn.Module):
         self, name: str, pretrained: bool, widths: tuple[int, int, int], kind: type[nn.Conv2d]
     ) -> None:
         super().__init__()
-        self.trunk = TimmBackbone(name, pretrained)
+        self.trunk = timm_backbone(name, pretrained)
         _, c3, c4, c5 = self.trunk.channels
         self.to_p4 = C3(c4, widths[1], 1, kind)
         self.to_p5 = nn.Sequential(C3(c5, widths[2], 1, kind), SPPF(widths[2]))
         self.channels = [c3, *widths[1:]]
 
-    def forward(self, images: Tensor) -> list[Tensor]:
-        _, c3, c4, c5 = self.trunk(images)
+    def forward(self, images: Tensor, *cached: Tensor) -> list[Tensor]:
+        _, c3, c4, c5 = self.trunk(images, *cached)
         return [c3, self.to_p4(c4), self.to_p5(c5)]

@@ -75,9 +75,9 @@ class Dcnfyolo(nn.Module):
             "anchors", torch.tensor(architecture.anchors).view(3, 3, 2).float(), persistent=False
         )
 
-    def forward(self, images: Tensor) -> list[Tensor]:
+    def forward(self, images: Tensor, *cached: Tensor) -> list[Tensor]:
         """(N, 3, H, W) RGB in [0, 1] to logits for each level: (N, rows, columns, anchor, 6)."""
-        levels = self.neck(*self.backbone(images))
+        levels = self.neck(*self.backbone(images, *cached))
         maps = [head(level).permute(0, 2, 3, 1) for head, level in zip(self.heads, levels, strict=True)]
         return [logits.reshape(*logits.shape[:3], 3, logits.shape[3] // 3) for logits in maps]
 
