@@ -1,6 +1,9 @@
 """One small dataset, written in each format. Every smoky image has the box BOX."""
 
+import base64
 import json
+from itertools import groupby
+from urllib.parse import quote
 
 import numpy as np
 
@@ -20,10 +23,10 @@ def picture(seed):
 
 
 def put(root, files):
-    """An int stands for a picture, and a dict for JSON."""
+    """An int stands for a picture, and a dict or a list for JSON."""
     for name, content in files.items():
         content = saved(picture(content)) if isinstance(content, int) else content
-        content = json.dumps(content) if isinstance(content, dict) else content
+        content = json.dumps(content) if isinstance(content, dict | list) else content
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(content.encode() if isinstance(content, str) else content)
     return root
@@ -54,12 +57,45 @@ def voc(seed, split, name, ymin=16):
     return {f"{split}/JPEGImages/{name}.jpg": seed, f"{split}/Annotations/{name}.xml": text}
 
 
-def labelme(seed, split, name, kind="polygon", points=RING):
+def labelme(seed, split, name, kind="polygon", points=RING, **more):
     content = {
         "imagePath": f"..\\pictures\\{name}.jpg",
-        "shapes": [{"label": "smoke", "shape_type": kind, "points": points}],
+        "imageWidth": 100,
+        "imageHeight": 80,
+        "shapes": [{"label": "smoke", "shape_type": kind, "points": points, **more}],
     }
     return {f"{split}/{name}.jpg": seed, f"{split}/{name}.json": content}
+
+
+def cvat(seed, split, name, drawn='<box label="smoke" xtl="20" ytl="16" xbr="60" ybr="48"/>'):
+    image = f'<image id="0" name="{name}.jpg" width="100" height="80">{drawn}</image>'
+    return {
+        f"{split}/images/{name}.jpg": seed,
+        f"{split}/annotations.xml": f"<annotations>{image}</annotations>",
+    }
+
+
+RECTANGLE = {"x": 20, "y": 20, "width": 40, "height": 40, "rectanglelabels": ["smoke"]}
+
+
+def studio_task(name, *values):
+    """As Label Studio exports an uploaded file, with a prefix to its name."""
+    results = [{"original_width": 100, "original_height": 80, "value": value} for value in values]
+    address = quote(f"/data/upload/3/0f6142fb-{name}.jpg")
+    return {"data": {"image": address}, "annotations": [{"result": results}]}
+
+
+def studio(seed, split, name, value=RECTANGLE):
+    return {f"{split}/images/{name}.jpg": seed, f"{split}/project-3.json": [studio_task(name, value)]}
+
+
+def brush(mask):
+    """Label Studio's packed RGBA. Its first pixel is spelled out, and the rest are runs of one value."""
+    values = (mask * 255).repeat(4).tolist()
+    bits = f"{len(values):032b}{7:05b}{2:04b}{3:04b}{7:04b}{15:04b}"
+    bits += f"000{3:03b}" + "".join(f"{value:08b}" for value in values[:4])
+    bits += "".join(f"111{len(list(run)) - 1:016b}{value:08b}" for value, run in groupby(values[4:]))
+    return np.packbits([bit == "1" for bit in bits]).tolist()
 
 
 def masks(seed, split, name, mask=None, suffix="png"):
@@ -82,6 +118,26 @@ FORMATS = {
     "VOC boxes": (voc, {}),
     "LabelMe polygons": (labelme, {}),
     "LabelMe boxes": (labelme, {"kind": "rectangle", "points": [[60, 16], [20, 48]]}),
+    "LabelMe masks": (
+        labelme,
+        {
+            "kind": "mask",
+            "points": [[18, 16], [59, 47]],
+            "mask": base64.b64encode(saved(MASK[16:48, 18:60], "PNG")).decode(),
+        },
+    ),
+    "CVAT boxes": (cvat, {}),
+    "CVAT polygons": (cvat, {"drawn": '<polygon label="smoke" points="20,16;60,16;60,48;20,48"/>'}),
+    "CVAT masks": (
+        cvat,
+        {"drawn": '<mask label="smoke" rle="40, 1280" left="20" top="15" width="40" height="33"/>'},
+    ),
+    "Label Studio boxes": (studio, {}),
+    "Label Studio polygons": (
+        studio,
+        {"value": {"points": [[20, 20], [60, 20], [60, 60], [20, 60]], "polygonlabels": ["smoke"]}},
+    ),
+    "Label Studio brush": (studio, {"value": {"rle": brush(MASK), "brushlabels": ["smoke"]}}),
     "masks": (masks, {}),
 }
 

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from plumeline.datasets import split_lists
+from plumeline.datasets.classes import is_called_smoke
 from plumeline.datasets.doubts import Doubts
 from plumeline.datasets.readers.listing import Record
+from plumeline.datasets.readers.tree import Tree
 from plumeline.datasets.recognition import Found
 from plumeline.datasets.sample import Dataset, Problem, Split, name_under
 
 FAULTY = "left out for a problem"
 _IN_DOUBT = "not taken as smoke-free, because a file that was not read or paired could be their label"
-_UNKNOWN = "neither images nor labels in a format that is read"
+_UNKNOWN = "neither images nor labels that were read"
 
 
 @dataclass(slots=True)
@@ -22,6 +24,15 @@ class Entry:
     image: Path
     split: Split | None
     record: Record | None = None
+    smoke_in: Path | None = None
+    """A label file in another format that marks smoke in this image."""
+
+
+def _split(record: Record, image: Path, tree: Tree) -> Split | None:
+    """A file that lists images gives their split; otherwise the image's own folder comes first."""
+    if record.part:
+        return record.split or tree.split_of(record.file) or tree.split_of(image)
+    return tree.split_of(image) or tree.split_of(record.file)
 
 
 def _entries(found: Found) -> list[Entry]:
@@ -34,8 +45,7 @@ def _entries(found: Found) -> list[Entry]:
         ]
     entries = []
     for image, (first, *others) in records.items():
-        splits = (r.split or tree.split_of(r.file) or tree.split_of(image) for r in (first, *others))
-        named = list(dict.fromkeys(filter(None, splits)))
+        named = dict.fromkeys(filter(None, (_split(record, image, tree) for record in (first, *others))))
         entries += [Entry(image, split, first) for split in named] or [Entry(image, None, first)]
     if not listing.lists_images:
         entries += [Entry(image, tree.split_of(image)) for image in tree.images if image not in records]
@@ -55,7 +65,7 @@ def _set_aside_other_pictures(found: Found, entries: list[Entry], unused: dict[P
     """Masks, previews and contact sheets have no labels either, but must not count as smoke-free."""
     tree, listing = found.tree, found.used.listing
     labelled = {*found.used.records, *found.used.disputed}
-    is_flat = any(not tree.folders_of(image) for image in labelled)
+    is_flat = any(map(tree.is_outermost, labelled))
     listed = {entry.image for entry in entries}
     masks = {record.file for record in listing.records}
     for image in tree.images:
@@ -63,7 +73,9 @@ def _set_aside_other_pictures(found: Found, entries: list[Entry], unused: dict[P
             unused.pop(image, None)
         elif tree.is_instance_mask(image):
             unused[image] = "instance masks, which number objects and not classes"
-        elif image not in labelled and (image not in tree.photos or not (is_flat or tree.folders_of(image))):
+        elif image not in labelled and (
+            image not in tree.photos or (tree.is_outermost(image) and not is_flat)
+        ):
             unused.setdefault(image, "pictures that look like masks or previews")
         elif image not in listed and listing.declared:
             files = [image, *(record.file for record in found.used.records.get(image, []))]
@@ -105,6 +117,17 @@ def _report_loose_ends(found: Found, causes: dict[Path, Path], dataset: Dataset)
         dataset.problems.append(Problem(str(file), f"was not read or paired, and {consequence(file)}"))
 
 
+def _mark_smoke_in_other_formats(found: Found, entries: list[Entry], smoke: list[str]) -> None:
+    files = {
+        image: record.file
+        for pairing in found.passed_over
+        for image, (record, *_) in pairing.records.items()
+        if any(shape.label in smoke or is_called_smoke(shape.label) for shape in record.shapes)
+    }
+    for entry in entries:
+        entry.smoke_in = files.get(entry.image)
+
+
 def account(found: Found, dataset: Dataset) -> list[Entry]:
     """The images to open. All other files go to the dataset's `unused`, and faults to its `problems`."""
     tree, listing = found.tree, found.used.listing
@@ -130,6 +153,7 @@ def account(found: Found, dataset: Dataset) -> list[Entry]:
         image for image in filter(tree.is_instance_mask, tree.images) if image in dataset.unused
     ]
     unlabelled = [entry.image for entry in entries if not entry.record]
-    doubts = Doubts(found, unlabelled, unknown + instance_masks, dataset.smoke_classes)
+    doubts = Doubts(found, unlabelled, unknown + instance_masks)
     _report_loose_ends(found, doubts.causes, dataset)
+    _mark_smoke_in_other_formats(found, entries, dataset.smoke_classes)
     return [entry for entry in entries if entry.image not in doubts.causes]

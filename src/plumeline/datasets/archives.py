@@ -1,11 +1,10 @@
 """A zipped export, unpacked into a temporary folder that lasts as long as the process."""
 
-import lzma
 import shutil
 import zlib
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from plumeline.core.errors import InvalidDataset, in_one_line
 
@@ -14,6 +13,7 @@ MAX_FILES = 1_000_000
 MAX_RATIO = 100
 """Pictures hardly compress. A zip may grow by this factor, or to `_ANY_RATIO_BYTES`."""
 _ANY_RATIO_BYTES = 256 * 2**20
+_MAX_DEPTH = 32
 
 _unpacked: dict[tuple[Path, int, int], TemporaryDirectory[str]] = {}
 """Each removes its folder when the process exits."""
@@ -44,6 +44,10 @@ def _extract(archive: ZipFile, path: Path, root: Path) -> None:
         name = PurePosixPath(written)
         if name.is_absolute() or ".." in name.parts:
             raise InvalidDataset(f"{path} holds {member.filename}, which points outside it. Zip it again.")
+        if len(name.parts) > _MAX_DEPTH:
+            raise ValueError(f"its folders are more than {_MAX_DEPTH} deep")
+        if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # others are inflated without a bound
+            raise ValueError("it is not compressed with Deflate")
         if not written.endswith("/"):
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             with archive.open(member) as source, (root / name).open("xb") as target:
@@ -61,7 +65,7 @@ def unpack(path: Path) -> Path:
                 _check_size(archive, path, Path(folder.name))
                 _extract(archive, path, Path(folder.name, name))
             _unpacked[key] = folder
-        except (BadZipFile, EOFError, OSError, RuntimeError, ValueError, zlib.error, lzma.LZMAError) as error:
+        except (BadZipFile, EOFError, OSError, RuntimeError, ValueError, zlib.error) as error:
             raise InvalidDataset(
                 f"{path} cannot be unpacked ({in_one_line(error)}). "
                 "Download it again, or unzip it and give the folder."

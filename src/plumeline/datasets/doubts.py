@@ -4,12 +4,12 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
 from plumeline.core.files import IMAGE_SUFFIXES
 from plumeline.datasets import mask_files
-from plumeline.datasets.classes import is_called_smoke
 from plumeline.datasets.pairing import UPLOAD_PREFIX
 from plumeline.datasets.readers.listing import Record
 from plumeline.datasets.readers.tree import KIND_WORDS, Folders
@@ -35,76 +35,75 @@ def _mentioned_in(file: Path) -> Iterator[str]:
                 yield from (name.rpartition(".")[0] for name in _MENTION.findall(line))
 
 
+def _is_blank(record: Record) -> bool:
+    return mask_files.is_blank(record.file) if record.is_mask else record.is_empty
+
+
 class Doubts:
     """Each image in `causes` is given with a file that could hold its label."""
 
-    def __init__(
-        self, found: Found, unlabelled: Collection[Path], unknown: Collection[Path], smoke: Collection[str]
-    ) -> None:
+    def __init__(self, found: Found, unlabelled: Collection[Path], unknown: Collection[Path]) -> None:
         self.causes: dict[Path, Path] = {}
+        self._found = found
         self._tree = found.tree
         self._unlabelled = set(unlabelled)
         self._empty = {image for image, records in found.used.records.items() if records[0].is_empty}
-        self._unclaimed: dict[Folders, Path] = {}
-        self._namesakes: dict[str, list[Path]] = defaultdict(list)
-        self._from_other_formats(found, smoke)
-        loose_ends = found.broken + [
-            record for pairing in (found.used, *found.passed_over) for record, _ in pairing.unpaired
-        ]
-        if not (loose_ends or (unknown and unlabelled)):
-            return
-        for image in {*found.tree.photos, *unlabelled, *found.used.records}:
-            self._namesakes[_loose(image.stem)].append(image)
-        self._suspected: set[tuple[str, Folders | None]] = set()
-        for record in loose_ends:
-            self._from_loose_end(record)
-        for file in unknown if unlabelled else ():
-            for stem in (file.stem, *_mentioned_in(file)):
-                self._suspect(stem, file)
-        self._from_unclaimed()
+        if self._unlabelled or self._empty:
+            self._from_other_formats()
+            self._from_loose_ends()
+        if self._unlabelled:
+            self._from_unknown_files(unknown)
 
-    def _from_other_formats(self, found: Found, smoke: Collection[str]) -> None:
-        for pairing in found.passed_over:
-            for image, (record, *_) in (pairing.records | pairing.disputed).items():
-                if image in self._unlabelled:
-                    blank = mask_files.is_blank(record.file) if record.is_mask else record.is_empty
-                    if not blank or image in pairing.disputed:
-                        self.causes[image] = record.file
-                elif image in self._empty and any(
-                    shape.label in smoke or is_called_smoke(shape.label) for shape in record.shapes
-                ):
-                    self.causes[image] = record.file
+    @cached_property
+    def _namesakes(self) -> dict[str, set[Path]]:
+        namesakes = defaultdict(set)
+        for image in (*self._tree.photos, *self._unlabelled, *self._found.used.records):
+            namesakes[_loose(image.stem)].add(image)
+        return dict(namesakes)
 
-    def _suspect(self, stem: str, file: Path, place: Folders | None = None) -> bool:
-        """Whether any image has nearly this name. One with an empty label is in doubt only in `place`."""
-        name = _loose(stem)
-        if (name, place) not in self._suspected:
-            self._suspected.add((name, place))
-            for image in self._namesakes.get(name, ()):
-                if image in self._unlabelled or (
-                    image in self._empty and self._tree.place_of(image) == place
-                ):
-                    self.causes.setdefault(image, file)
-        return name in self._namesakes
+    @cached_property
+    def _by_place(self) -> dict[Folders, set[Path]]:
+        """The images in each place, with those in the folders below it."""
+        images = defaultdict(set)
+        for image in set().union(*self._namesakes.values()):
+            place = self._tree.place_of(image)
+            for depth in range(len(place) + 1):
+                images[place[:depth]].add(image)
+        return dict(images)
 
-    def _from_loose_end(self, record: Record) -> None:
-        if record.is_empty or (record.is_mask and mask_files.is_blank(record.file)):
-            return
-        place = self._tree.place_of(record.file)
-        if not record.names or not self._suspect(
-            record.names[0].stem, record.file, None if record.part else place
-        ):
-            self._unclaimed.setdefault(place, record.file)
+    def _doubt(self, images: set[Path], file: Path) -> None:
+        for image in images:
+            self.causes.setdefault(image, file)
 
-    def _from_unclaimed(self) -> None:
+    def _from_other_formats(self) -> None:
+        for pairing in self._found.passed_over:
+            for image, records in (pairing.records | pairing.disputed).items():
+                is_open = image in self._unlabelled or (image in self._empty and records[0].is_mask)
+                if is_open and not all(map(_is_blank, records)):
+                    self._doubt({image}, records[0].file)
+
+    def _from_loose_ends(self) -> None:
         """A label that resembles no image could be that of any in its folder, or the nearest with images."""
-        places = {self._tree.place_of(image) for images in self._namesakes.values() for image in images}
-        occupied = {place[:depth] for place in places for depth in range(len(place) + 1)}
-        for place, file in self._unclaimed.items():
-            while place and place not in occupied:
+        pairings = self._found.used, *self._found.passed_over
+        unclaimed: dict[Folders, Path] = {}
+        for record in (*self._found.broken, *(record for one in pairings for record, _ in one.unpaired)):
+            if record.file in self._found.used.records or _is_blank(record):
+                continue
+            place = self._tree.place_of(record.file)
+            while place and place not in self._by_place:
                 place = place[:-1]
-            split = self._tree.split_of(file)
-            for image in self._unlabelled:
-                same_split = not split or self._tree.split_of(image) in (split, None)
-                if same_split and self._tree.place_of(image)[: len(place)] == place:
-                    self.causes.setdefault(image, file)
+            namesakes = self._namesakes.get(_loose(record.names[0].stem), set()) if record.names else set()
+            near = namesakes & self._by_place.get(place, set())
+            self._doubt(likely := namesakes & self._unlabelled, record.file)
+            if not record.part and place == self._tree.place_of(record.file):
+                self._doubt({i for i in near & self._empty if self._tree.place_of(i) == place}, record.file)
+            if not likely and not near:
+                unclaimed.setdefault(place, record.file)
+        for place, file in unclaimed.items():
+            self._doubt(self._unlabelled & self._by_place.get(place, set()), file)
+
+    def _from_unknown_files(self, files: Collection[Path]) -> None:
+        """By a file's own name, and by the images that it names."""
+        for file in files:
+            for name in set(map(_loose, (file.stem, *_mentioned_in(file)))):
+                self._doubt(self._unlabelled & self._namesakes.get(name, set()), file)

@@ -52,6 +52,8 @@ class _Inspector:
                 boxes, mask = labels.from_mask(self._meaning.smoke_in(record.file), picture.size, record.file)
             else:
                 boxes, mask = labels.from_shapes(record, picture.size, self._dataset.smoke_classes)
+            if entry.smoke_in and not len(boxes):
+                raise LabelError(record.where, f"marks no smoke, but {entry.smoke_in} does; correct one")
         except LabelError as error:
             return error.problem
         except (PlumelineError, OSError, ValueError) as error:
@@ -172,6 +174,9 @@ def load_dataset(source: Source, task: Task | None = None, only: str | None = No
         raise InvalidDataset(
             f"{path} does not exist. Give a dataset's folder, zip, data.yaml or export file."
         )
-    if path.is_file() and path.suffix.lower() == ".zip":
-        return _load_zip(source, path, task, only)
-    return _load(source, path, task, only, confined=False)
+    try:
+        if path.is_file() and path.suffix.lower() == ".zip":
+            return _load_zip(source, path, task, only)
+        return _load(source, path, task, only, confined=False)
+    except OSError as error:
+        raise InvalidDataset(f"{error.filename or path} cannot be read: {error.strerror}.") from None

@@ -1,6 +1,8 @@
 """The values in a mask file: grey, palette, colour, 16-bit, transparent or JPEG-compressed."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +34,10 @@ class Value(NamedTuple):
 
 def hex_of(colour: Colour) -> str:
     return "#{:02x}{:02x}{:02x}".format(*colour)
+
+
+def distance(a: Colour, b: Colour) -> int:
+    return max(abs(x - y) for x, y in zip(a, b, strict=True))
 
 
 BLACK = Value.of((0, 0, 0))
@@ -69,9 +75,15 @@ def _areas(codes: Image.Image) -> dict[int, int]:
     return {code: area for code, area in enumerate(codes.histogram()) if area}
 
 
+def _was_compressed(colours: Iterable[Colour]) -> bool:
+    """A JPEG that was saved again as a PNG has 254 beside 255, which nobody would choose for two classes."""
+    bright = [colour for colour in colours if max(colour) > 127]
+    return any(distance(a, b) <= 4 for a, b in combinations(bright, 2))
+
+
 def _from_greys(image: Image.Image) -> FlatMask | SoftMask:
     areas = _areas(image)
-    if len(areas) > _MOST_VALUES:
+    if len(areas) > _MOST_VALUES or _was_compressed((code,) for code in areas):
         return SoftMask(np.asarray(image)[..., None])
     return FlatMask(np.asarray(image), {code: Value.of((code,) * 3) for code in areas}, areas)
 
@@ -79,7 +91,7 @@ def _from_greys(image: Image.Image) -> FlatMask | SoftMask:
 def _from_colours(image: Image.Image) -> FlatMask | SoftMask:
     pixels = np.asarray(image)
     used = image.getcolors(_MOST_VALUES)
-    if used is None:
+    if used is None or _was_compressed(tuple(np.array(colour).tolist()) for _, colour in used):
         return SoftMask(pixels)
     codes = np.zeros(pixels.shape[:2], np.uint8)
     values = {}
@@ -96,7 +108,7 @@ def _from_palette(image: Image.Image) -> FlatMask | SoftMask:
     values = {code: Value.of(tuple(palette[3 * code : 3 * code + 3])) for code in areas}
     if not any(palette):  # class numbers under an all-black palette
         return _from_greys(Image.fromarray(np.asarray(image)))
-    if len(areas) > _MOST_VALUES:
+    if len(areas) > _MOST_VALUES or _was_compressed({value.colour for value in values.values()}):
         return _from_colours(image.convert("RGB"))
     return FlatMask(np.asarray(image), values, areas, has_palette=True)
 

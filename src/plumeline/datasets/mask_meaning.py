@@ -21,7 +21,7 @@ from plumeline.datasets.mask_files import (
     hex_of,
     read_mask,
 )
-from plumeline.datasets.mask_survey import Contents, Survey, off_blend
+from plumeline.datasets.mask_survey import STRANGE, Contents, Survey, distinct, off_blend
 from plumeline.datasets.readers.legends import BACKGROUND, Legend
 from plumeline.datasets.readers.listing import LabelError
 
@@ -54,6 +54,8 @@ class MaskMeaning:
         void = [value for value in marks if self._is_void(value, marks, asked)]
         if void:
             self.notes.append(f"In the masks, {_listed(void)} marks pixels to ignore, which are not smoke.")
+        if blends := self._survey.blends:
+            self.notes.append(f"{len(blends)} mask values lie only along edges, and are taken as smoothing.")
         marks = [value for value in marks if value not in void]
         names = self._class_names(marks, asked)
         declared = [name for given in legend.values() for name in given if not BACKGROUND.fullmatch(name)]
@@ -65,7 +67,7 @@ class MaskMeaning:
             self.smoke_classes = smoke_among(self.classes, asked, aliases, self.notes)
         self._smoke = {value for value in marks if names[value] in self.smoke_classes}
         self._unnamed = {value for value in marks if declared and names[value] not in declared} - self._smoke
-        self._is_binary = self._smoke == set(marks) and self._background == {BLACK}
+        self._is_binary = self._smoke == set(marks) and self._background == {BLACK} and not void
         if sum(self._survey.areas[value] for value in self._smoke) > self._survey.areas.total() * 0.6:
             self.notes.append("Smoke covers most of the masks. If it is the black, give --smoke-class 0.")
 
@@ -160,19 +162,20 @@ class MaskMeaning:
                 raise LabelError(file, "holds class numbers, which JPEG damages; save the masks as PNG")
             return np.zeros_like(brightness)
         if self._is_binary:
+            if len(levels := [level for value in self._smoke if (level := max(value.colour)) > NOISE]) > 1:
+                peak = min(peak, *levels)
             return (brightness > max(peak / 2, NOISE if is_lossy else 0)).astype(np.uint8)
-        return self._by_nearest_class(np.broadcast_to(pixels, (*brightness.shape, 3)), file)
+        return self._by_nearest_class(pixels, file)
 
     def _by_nearest_class(self, pixels: Pixels, file: Path) -> Pixels:
         values = sorted({*self._survey.areas, *self._background})
         palette = {value.colour for value in values}
-        packed, codes = np.unique(pixels @ [65536, 256, 1], return_inverse=True)
-        used = packed[:, None] >> [16, 8, 0] & 255
+        used, codes, _ = distinct(pixels)
         nearest = np.array([np.square(used - value.colour).sum(1) for value in values]).argmin(0)
         smoke = np.array([value in self._smoke for value in values], np.uint8)[nearest][codes]
         present = {values[index].colour for index in np.unique(nearest)}
         blended = any(off_blend(np.array([one]), present - {one})[0] < NOISE for one in present)
-        strange = (off_blend(used, palette) > 2 * NOISE)[codes].astype(np.uint8)
+        strange = (off_blend(used, palette) > STRANGE)[codes].astype(np.uint8)
         if blended or cv2.erode(strange, _PATCH).any():
             raise LabelError(
                 file,

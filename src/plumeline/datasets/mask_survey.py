@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import combinations_with_replacement
 from pathlib import Path
 
 import cv2
@@ -20,21 +20,20 @@ from plumeline.datasets.mask_files import (
     SoftMask,
     Value,
     brightest,
+    distance,
     read_mask,
 )
 
+STRANGE = 2 * NOISE
+"""A colour that is farther than this from every blend of the classes is not of them."""
 _PLATEAU_SHARE = 0.03
 """In a soft mask, a value is a class if it covers this much of what is not dark, in flat patches."""
-
-
-def distance(a: Colour, b: Colour) -> int:
-    return max(abs(x - y) for x, y in zip(a, b, strict=True))
 
 
 def off_blend(colours: np.ndarray, ends: Collection[Colour]) -> np.ndarray:
     """How far each of (N, 3) colours is from the nearest blend of two of `ends`."""
     nearest = np.full(len(colours), np.inf)
-    for start, end in combinations(np.array(list(ends), float), 2):
+    for start, end in combinations_with_replacement(np.array(list(ends), float), 2):
         share = ((colours - start) @ (end - start) / max(1, np.square(end - start).sum())).clip(0, 1)
         nearest = np.minimum(nearest, np.abs(colours - start - share[:, None] * (end - start)).max(1))
     return nearest
@@ -56,6 +55,8 @@ class Contents:
     indices: Collection[tuple[int, Value]] = ()
     """Its palette's."""
     is_soft: bool = False
+    peaks: Collection[Colour] = ()
+    """In a soft mask, the brightest colours of regions that are too small or noisy to have a flat patch."""
 
 
 def _flat_contents(mask: FlatMask) -> Contents:
@@ -69,6 +70,22 @@ def _flat_contents(mask: FlatMask) -> Contents:
     return Contents(areas, thin, list(mask.values.items()) if mask.has_palette else ())
 
 
+def distinct(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The (N, 3) colours of grey or RGB pixels, each pixel's index among them, and their counts."""
+    weights = [65536, 256, 1] if pixels.shape[-1] == 3 else [65793]
+    packed, codes, counts = np.unique(pixels @ weights, return_inverse=True, return_counts=True)
+    return packed[:, None] >> [16, 8, 0] & 255, codes, counts
+
+
+def _peaks(pixels: Pixels, known: list[Colour]) -> list[Colour]:
+    smooth = np.atleast_3d(cv2.medianBlur(pixels, 3))
+    colours = distinct(smooth[brightest(smooth) > NOISE])[0]
+    peaks: list[Colour] = []
+    while len(colours := colours[off_blend(colours, known + peaks) > STRANGE]):
+        peaks.append(tuple(colours[colours.max(1).argmax()].tolist()))
+    return peaks
+
+
 def _soft_contents(mask: SoftMask) -> Contents:
     bright = brightest(mask.pixels) > NOISE
     count = int(np.count_nonzero(bright))
@@ -77,12 +94,12 @@ def _soft_contents(mask: SoftMask) -> Contents:
         return Contents(areas, is_soft=True)
     left, top, width, height = cv2.boundingRect(bright.view(np.uint8))
     window = np.s_[max(0, top - 1) : top + height + 1, max(0, left - 1) : left + width + 1]
-    flat = mask.pixels[window][bright[window] & _in_patches(mask.pixels[window])]
-    packed, sizes = np.unique(np.broadcast_to(flat, (len(flat), 3)) @ [65536, 256, 1], return_counts=True)
-    for number, size in zip(packed.tolist(), sizes.tolist(), strict=True):
+    pixels = mask.pixels[window]
+    colours, _, sizes = distinct(pixels[bright[window] & _in_patches(pixels)])
+    for colour, size in zip(colours.tolist(), sizes.tolist(), strict=True):
         if size >= max(4, _PLATEAU_SHARE * count):
-            areas[Value.of(tuple(number.to_bytes(3)))] = size
-    return Contents(areas, is_soft=True)
+            areas[Value.of(tuple(colour))] = size
+    return Contents(areas, is_soft=True, peaks=_peaks(pixels, [value.colour for value in (BLACK, *areas)]))
 
 
 def contents_of(file: Path) -> Contents:
@@ -106,9 +123,11 @@ class Survey:
         solid: set[Value] = set()
         approximate: Counter[Value] = Counter()
         soft_sets = set()
+        peaks: set[Colour] = set()
         for contents in files:
             if contents.is_soft:
                 approximate.update(contents.areas)
+                peaks.update(contents.peaks)
                 soft_sets.add(frozenset(contents.areas))
                 continue
             self.areas.update(contents.areas)
@@ -121,12 +140,19 @@ class Survey:
             value: self._add_approximate(value, area, named) for value, area in approximate.most_common()
         }
         self.together |= {frozenset(exact[value] for value in values) for values in soft_sets}
+        for peak in sorted(peaks, key=lambda colour: (max(colour), colour), reverse=True):
+            if off_blend(np.array([peak]), [value.colour for value in (BLACK, *self.areas)])[0] > STRANGE:
+                self._add_approximate(Value.of(peak), 1, named)
 
     def _drop_blends(self, solid: set[Colour]) -> None:
         thin = [value for value in self.areas if value.colour not in solid]
-        if thin and max(map(max, solid)) > NOISE:
+        has_class_numbers = any(0 < max(colour) < NOISE for colour in solid)
+        thin = [value for value in thin if not (has_class_numbers and max(value.colour) < NOISE)]
+        if thin:
             errors = off_blend(np.array([value.colour for value in thin]), solid)
-            self.blends = {value for value, error in zip(thin, errors, strict=True) if error <= 2}
+            self.blends = {
+                value for value, error in zip(thin, errors, strict=True) if error <= 2 and len(solid) > 1
+            }
         for value in self.blends:
             del self.areas[value]
         self.together = {values - self.blends for values in self.together}

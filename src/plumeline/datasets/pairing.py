@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -43,6 +43,13 @@ class ImageIndex:
         runs = _runs_of_words("".join(place_in((file.stem,))))
         return next((self._by_folder[run] for run in runs if run in self._by_folder), set())
 
+    def _lies_elsewhere(self, image: Path, written: Folders) -> bool:
+        """As `cam1/day/a.jpg` does for `cam2/day/a.jpg`, where there is a folder `cam2`."""
+        place = self._tree.place_of(image)
+        pairs = zip(reversed(place), reversed(written), strict=False)
+        other = next((theirs for ours, theirs in pairs if ours != theirs), None)
+        return other in self._by_folder and other not in place
+
     def find(self, name: ImageName, file: Path, split: Split | None = None) -> set[Path]:
         """The images that `file` may mean by `name`, which can be a path on another machine.
 
@@ -57,6 +64,8 @@ class ImageIndex:
             found = found & self._by_folder[folder] if folder in self._by_folder else found
         if split and split in self._by_split:
             found = found & self._by_split[split] or found & self._by_split.get(None, set())
+        if len(written) > 1:
+            found = {image for image in found if not self._lies_elsewhere(image, written)}
         if len(found) < 2:
             return found
         preferences = [self._by_folder.get(folder, set()) for folder in reversed(written)]
@@ -66,13 +75,14 @@ class ImageIndex:
             found = found & preferred or found
         return {image for image in found if comparable(image.suffix) == comparable(name.suffix)} or found
 
-    def fit(self, name: ImageName, file: Path, image: Path) -> tuple[bool, ...]:
+    def fit(self, name: ImageName, file: Path, image: Path) -> tuple[int, ...]:
         """Of two labels that found one image, the one with the greater fit means it."""
         place = self._tree.place_of(image)
         written = place_in(name.folders)
         return (
             comparable(name.stem) == comparable(image.stem),
-            place == self._tree.place_of(file) + written or (bool(written) and place[-1:] == written[-1:]),
+            place == self._tree.place_of(file) + written,
+            len(set(written).intersection(place)),
             bool(name.suffix) and image in self._folder_named_in(file),
             comparable(name.suffix) in ("", comparable(image.suffix)),
         )
@@ -112,6 +122,8 @@ class _Matcher:
         self._others = ImageIndex(tree, set(tree.images) - tree.photos)
         named = [record for record in listing.records if record.names]
         self._labelled_folders = {self._folder(record, record.names[0]) for record in named}
+        spellings = {(record.file, record.names[0]) for record in named}
+        self._namesakes = Counter((file, comparable(name.stem)) for file, name in spellings)
         prefixes = (UPLOAD_PREFIX.match(record.names[0].stem) for record in named)
         self._uploaded = listing.format == "Label Studio" or any(
             match and not match[0][:8].isdigit()  # eight digits are more often a date
@@ -123,22 +135,29 @@ class _Matcher:
         return (place_in(name.folders) or self._tree.place_of(record.file))[-1:]
 
     def _is_foreign(self, image: Path, record: Record) -> bool:
-        """Whether the label is for one folder, and the image in another that has labels of its own."""
+        """Whether the label is for one folder, and the image in another that other labels could mean."""
         folder = self._folder(record, record.names[0])
         place = self._tree.place_of(image)
-        if not folder or folder[0] in place or (record.part and not place):
+        if not folder or folder[0] in place:
             return False
-        return place[-1:] in self._labelled_folders
+        if self._namesakes[record.file, comparable(record.names[0].stem)] > 1:
+            return True
+        return place[-1:] in self._labelled_folders and bool(place or not record.part)
+
+    def _is_surely_meant(self, image: Path, record: Record, name: ImageName) -> bool:
+        """Photos may lie in a folder whose name suggests masks or previews, such as `annotations`."""
+        if image.suffix == name.suffix or image.parent == record.file.parent:
+            return True
+        return image not in self._tree.masks and self._tree.place_of(image) == self._tree.place_of(
+            record.file
+        )
 
     def _candidates(self, record: Record, name: ImageName) -> set[Path]:
         split = record.split or self._tree.split_of(record.file)
         found = self._photos.find(name, record.file, split)
-        if not found and not record.is_mask:  # photos may lie in a folder such as `annotations`
-            found = {
-                image
-                for image in self._others.find(name, record.file, split)
-                if image.suffix == name.suffix or image.parent == record.file.parent or not self._tree.photos
-            }
+        if not found and not record.is_mask:
+            others = self._others.find(name, record.file, split)
+            found = {image for image in others if self._is_surely_meant(image, record, name)}
         return set() if len(found) == 1 and self._is_foreign(next(iter(found)), record) else found
 
     def _find(self, record: Record) -> tuple[Path, ImageName] | None:
@@ -164,7 +183,7 @@ class _Matcher:
         self._pairing.unpaired.append((record, Problem(record.where, message)))
 
     def _settle(self, image: Path, claims: list[_Claim]) -> None:
-        def fit(claim: _Claim) -> tuple[bool, ...]:
+        def fit(claim: _Claim) -> tuple[int, ...]:
             trusted = claim.name == claim.record.names[0]
             return trusted, *self._photos.fit(claim.name, claim.record.file, image)
 

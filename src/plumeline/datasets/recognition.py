@@ -7,7 +7,7 @@ from pathlib import Path
 from plumeline.core.catalog import Task
 from plumeline.core.errors import InvalidDataset
 from plumeline.datasets.pairing import Pairing, pair
-from plumeline.datasets.readers import documents, masks, yolo
+from plumeline.datasets.readers import coco, documents, masks, yolo
 from plumeline.datasets.readers.listing import Listing, Record
 from plumeline.datasets.readers.tree import BRUSH_EXPORT, Tree
 
@@ -30,7 +30,9 @@ def _listings(tree: Tree, chosen: Path | None, asked: Collection[str]) -> tuple[
         if any(not record.part for listing in listings for record in listing.records):
             raise InvalidDataset(f"{chosen} labels one image. Give the dataset's folder.")
         return listings, broken
-    listings, broken = documents.read(tree.ending(*documents.SUFFIXES))
+    listings, broken = documents.read(
+        [file for file in tree.ending(*documents.SUFFIXES) if not coco.is_companion(file)]
+    )
     has_coco = bool(listings) and listings[0].format == "COCO"
     listings.insert(1 if has_coco else 0, yolo.read(tree, chosen, asked))
     return [*listings, masks.read(tree)], broken

@@ -1,5 +1,6 @@
 """COCO JSON: boxes, polygons and run-length masks."""
 
+import re
 from collections import Counter, defaultdict
 from contextlib import suppress
 from pathlib import Path
@@ -64,6 +65,12 @@ def _classes(content: dict[str, Any]) -> dict[str, str]:
         if names.setdefault(number, name) != name:
             raise ValueError(f"category {number} is both {names[number]} and {name}")
     return names
+
+
+def is_companion(file: Path) -> bool:
+    """COCO's other tasks list the same images as `instances_*.json` does, without its objects."""
+    match = re.fullmatch("(captions|image_info|labels|panoptic|person_keypoints|stuff)(_.+)", file.name)
+    return bool(match and file.with_name(f"instances{match[2]}").exists())
 
 
 def recognises(content: Any) -> bool:

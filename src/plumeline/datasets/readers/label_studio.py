@@ -1,5 +1,6 @@
 """Label Studio's JSON and JSON-MIN: rectangles, polygons, ellipses and brush masks."""
 
+import re
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -111,7 +112,7 @@ def _minimal_regions(task: Json, where: str) -> list[Json]:
     for name, value in task.items():
         if isinstance(value, list):
             found += [{"from_name": name} | region for region in value if isinstance(region, dict)]
-        elif name.startswith("choice"):
+        elif isinstance(value, str | dict) and re.match("choice|class|label", name):
             found.append(value if isinstance(value, dict) else {"choices": [value]})
     return found
 

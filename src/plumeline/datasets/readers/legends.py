@@ -7,12 +7,13 @@ from pathlib import Path
 
 from plumeline.core.errors import InvalidDataset
 from plumeline.datasets.readers.listing import lines_of
-from plumeline.datasets.readers.tree import Tree
+from plumeline.datasets.readers.tree import Tree, words_in
 
 Legend = dict[str, dict[str, Path]]
 """For a value, such as `2` or `#800000`, the names that it is given and a file that gives each."""
 
 BACKGROUND = re.compile(r"_*(background|bg|unlabell?ed)_*", re.IGNORECASE)
+_NUMBER = re.compile(r"\d{1,5}(\.0*)?")
 
 
 def _labelmap(file: Path) -> Iterator[tuple[str, str]]:
@@ -32,14 +33,17 @@ def _labelmap(file: Path) -> Iterator[tuple[str, str]]:
 
 def _pixel_values(file: Path) -> Iterator[tuple[str, str]]:
     """Roboflow's `Pixel Value, Class`. Titles and headings are the rows that hold no number."""
+    value_column, class_column = 0, 1
     for number, line in lines_of(file):
-        cells = [cell for cell in (cell.strip(" \"'") for cell in re.split("[,;\t|]", line)) if cell]
-        values = [cell for cell in cells if re.fullmatch(r"\d+(\.0*)?", cell)]
-        if values and len(cells) == 2:
-            cells.remove(values[0])
-            yield str(int(float(values[0]))), cells[0]
-        elif values:
-            raise InvalidDataset(f"{file}:{number} should be a pixel value and a class, as in 1, smoke")
+        cells = [cell.strip(" \"'") for cell in re.split("[,;\t|]", line)]
+        headings = [" ".join(words_in(cell)) for cell in cells]
+        if {"pixel value", "class"} <= set(headings):
+            value_column, class_column = headings.index("pixel value"), headings.index("class")
+        elif any(map(_NUMBER.fullmatch, cells)):
+            row = dict(enumerate(cells))
+            if not _NUMBER.fullmatch(row.get(value_column, "")) or not row.get(class_column):
+                raise InvalidDataset(f"{file}:{number} should be a pixel value and a class, as in 1, smoke")
+            yield str(int(float(row[value_column]))), row[class_column]
 
 
 _READERS = {"labelmap.txt": _labelmap, "class_names.txt": _labelmap, "_classes.csv": _pixel_values}

@@ -148,8 +148,6 @@ def lines_of(file: Path) -> list[tuple[int, str]]:
         text = file.read_text("utf-8-sig")
     except UnicodeError:
         raise InvalidDataset(f"{file} {NOT_UTF8}.") from None
-    except OSError as error:
-        raise InvalidDataset(f"{file} cannot be read: {error.strerror}.") from None
     if "\0" in text:
         raise InvalidDataset(f"{file} {NOT_UTF8}.")
     lines = enumerate(map(str.strip, text.splitlines()), 1)

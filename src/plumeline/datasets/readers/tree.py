@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import cache, cached_property
+from itertools import takewhile
 from pathlib import Path
 
 from plumeline.core.files import IMAGE_SUFFIXES, visible_files
@@ -70,6 +71,20 @@ class Tree:
         """Whether the dataset is untrusted, so that its files may not point outside it."""
         self.files = [file for file in visible_files(root) if file.name.lower() not in _LITTER]
         self.images = self.ending(*IMAGE_SUFFIXES)
+        self._wrapping = self._shared_depth(self.files)
+        self._around_images = self._shared_depth(self.images)
+
+    def _shared_depth(self, files: list[Path]) -> int:
+        levels = zip(*set(map(self.folders_of, files)), strict=False)
+        return len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+
+    def _telling_folders(self, image: Path) -> Folders:
+        """A folder that holds all the images does not tell masks from photos, whatever it is called."""
+        return self.folders_of(image)[self._around_images :]
+
+    def is_outermost(self, file: Path) -> bool:
+        """Whether it lies in the dataset's own folder, which a zip may wrap in others."""
+        return len(self.folders_of(file)) == self._wrapping
 
     def ending(self, *suffixes: str) -> list[Path]:
         return [file for file in self.files if file.name.lower().endswith(suffixes)]
@@ -95,7 +110,7 @@ class Tree:
         masks = {
             image
             for image in self.images
-            if _holds_masks(self.folders_of(image)) or BRUSH_EXPORT.match(image.name)
+            if _holds_masks(self._telling_folders(image)) or BRUSH_EXPORT.match(image.name)
         }
         suffixed = [image for image in self.images if MASK_SUFFIX.search(image.stem)]
         if any(comparable(MASK_SUFFIX.sub("", image.stem)) in self.stems for image in suffixed):
@@ -112,8 +127,8 @@ class Tree:
         }
 
     def is_preview(self, image: Path) -> bool:
-        return any(map(_PREVIEWS.search, self.folders_of(image)))
+        return any(map(_PREVIEWS.search, self._telling_folders(image)))
 
     def is_instance_mask(self, image: Path) -> bool:
         """Its values count the objects in the order in which they were drawn, whatever their class."""
-        return any(map(_INSTANCES.search, self.folders_of(image)))
+        return any(map(_INSTANCES.search, self._telling_folders(image)))

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -23,17 +24,21 @@ def is_names_file(file: Path) -> bool:
 
 def _configuration(file: Path) -> dict[str, Any]:
     """Empty for a YAML file that is about something else."""
+    data = file.read_bytes()
     try:
-        data = file.read_bytes()
         content = yaml.safe_load(data)
-    except OSError as error:
-        raise InvalidDataset(f"{file} cannot be read: {error.strerror}.") from None
     except yaml.YAMLError as error:
         if b"names" in data or b"train" in data:
             raise InvalidDataset(f"{file} is not valid YAML: {in_one_line(error)}") from None
         return {}
     settings = {str(key).lower(): content[key] for key in content} if isinstance(content, dict) else {}
-    return settings if {"names", "train"} & set(settings) else {}
+    if "names" not in settings and not isinstance(settings.get("train"), str | list):
+        return {}
+    for key, value in settings.items():
+        parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+        if (key in ("names", "path") or split_in(key)) and any(isinstance(p, list | dict) for p in parts):
+            raise InvalidDataset(f"In {file}, {key} should be one name or a plain list of them.")
+    return settings
 
 
 def _numbered(names: Any) -> Names:
@@ -120,16 +125,32 @@ class Project:
                             listing.problems.append(Problem(f"{place}:{number}", f"{line} does not exist"))
 
 
-def names_in(folder: Path, lists: dict[Path, Names]) -> Names:
-    """The nearest list above the folder, with every data.yaml's that is above it; or else all lists."""
-    above = [file for file in lists if folder.is_relative_to(file.parent)]
-    depth = max((len(file.parts) for file in above), default=0)
-    nearest = [file for file in above if len(file.parts) == depth]
-    if all(map(is_names_file, nearest)):  # labelImg leaves its own list behind, which may be stale
-        nearest += [file for file in above if not is_names_file(file)]
+def names_by_folder(
+    folders: Collection[Path], lists: dict[Path, Names], notes: list[str]
+) -> dict[Path, Names]:
+    """By the nearest list above each folder, or else by all the lists, which must agree."""
+    files_in = defaultdict(list)
+    for file in lists:
+        files_in[file.parent].append(file)
+    names = {}
+    borrowing = []
+    for folder in folders:
+        levels = [files_in[above] for above in (folder, *folder.parents) if above in files_in]
+        files = list(levels[0] if levels else lists)
+        if all(map(is_names_file, files)):  # labelImg leaves its own list behind, which may be stale
+            files += [file for level in levels for file in level if not is_names_file(file)]
+        if files and not levels:
+            borrowing.append(folder)
+        names[folder] = _agreed_names(files, lists, folder)
+    if borrowing:
+        notes.append(f"{borrowing[0]} has no list of classes in or above it, and takes {next(iter(lists))}.")
+    return names
+
+
+def _agreed_names(files: list[Path], lists: dict[Path, Names], folder: Path) -> Names:
     names: Names = {}
     given_in: dict[str, Path] = {}
-    for file in nearest or lists:
+    for file in files:
         for number, name in lists[file].items():
             given_in.setdefault(number, file)
             if comparable(names.setdefault(number, name)) != comparable(name):
