@@ -7,7 +7,7 @@ from support.datasets import BOX, FORMATS, MASK, YOLO_BOX, coco, masks, picture,
 from support.media import saved, with_orientation
 
 from plumeline.core.errors import InvalidDataset
-from plumeline.datasets.loading import Source, load_dataset
+from plumeline.datasets.loading import Source, load_dataset, load_pictures
 from plumeline.media import rle
 
 
@@ -158,6 +158,13 @@ def test_a_cut_off_coco_file_is_reported(tmp_path):
 def test_a_dataset_with_no_labels_is_an_error(tmp_path):
     with pytest.raises(InvalidDataset, match="2 images and no labels"):
         load(put(tmp_path, {"images/a.jpg": 1, "images/b.jpg": 2}))
+
+
+def test_a_folder_of_pictures_is_read_without_its_labels(tmp_path):
+    dataset = load_pictures(put(tmp_path, yolo(1, "val", "a") | {"b.jpg": 2, "broken.jpg": b"text"}))
+    assert boxes_in(dataset) == boxes_in(dataset, "val") == [[]] and "broken.jpg" in dataset.problems[0].where
+    with pytest.raises(InvalidDataset, match="no images"):
+        load_pictures(tmp_path / "missing")
 
 
 def test_voc_takes_fractions_and_its_image_sets(tmp_path):

@@ -1,7 +1,7 @@
 """From a path to a checked dataset. Every image is decoded once, so problems show before training."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -113,9 +113,9 @@ def _read_shape_classes(found: Found, dataset: Dataset, asked: Sequence[str]) ->
         dataset.notes.append(f"{others} images have only other classes' labels, and count as smoke-free.")
 
 
-def _negatives_in(folder: Path, known: set[Path]) -> list[Entry]:
+def _pictures_in(folder: Path, wanted: str, known: Collection[Path] = ()) -> list[Entry]:
     if not (tree := Tree(folder)).images:
-        raise InvalidDataset(f"There are no images in {folder}. Give a folder of smoke-free photos.")
+        raise InvalidDataset(f"There are no images in {folder}. Give a folder of {wanted}.")
     return [Entry(image, tree.split_of(image)) for image in tree.images if image not in known]
 
 
@@ -140,7 +140,9 @@ def _load(source: Source, path: Path, task: Task | None, only: str | None, confi
     if source.negatives:
         folder = source.negatives.expanduser().resolve()
         known = {*(entry.image for entry in entries), *found.used.records, *found.used.disputed}
-        dataset.negatives = inspector.by_split(_negatives_in(folder, known), folder.parent)
+        dataset.negatives = inspector.by_split(
+            _pictures_in(folder, "smoke-free photos", known), folder.parent
+        )
     for reason, names in dataset.unused_by_reason().items():
         if reason != FAULTY:
             dataset.notes.append(f"{len(names)} files are not used, such as {names[0]}: {reason}.")
@@ -160,6 +162,14 @@ def _load_zip(source: Source, path: Path, task: Task | None, only: str | None) -
         raise InvalidDataset(inside(str(error))) from None
     dataset.problems = [Problem(inside(one.where), inside(one.message)) for one in dataset.problems]
     dataset.notes = [inside(note) for note in dataset.notes]
+    return dataset
+
+
+def load_pictures(folder: Path) -> Dataset:
+    """Every image below the folder, with no labels read. Splits come from the names of its subfolders."""
+    folder = folder.expanduser().resolve()
+    dataset = Dataset(folder, "pictures")
+    dataset.splits = _Inspector(dataset, None).by_split(_pictures_in(folder, "photos"), folder)
     return dataset
 
 
