@@ -13,6 +13,7 @@ USUAL = [
     "overhead",
     "video",
     "commands",
+    "registry",
     "arithmetic",
     "paper",
     "dashboard",

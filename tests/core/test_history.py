@@ -1,6 +1,6 @@
 import pytest
 
-from plumeline.core.history import Event, fallbacks, moves_from
+from plumeline.core.history import Event, fallbacks, moves_from, parse_events
 
 
 def story(*steps):
@@ -57,3 +57,15 @@ def test_a_failure_keeps_its_reason():
 )
 def test_fallbacks_are_the_champions_that_served_and_were_not_undone(steps, expected):
     assert fallbacks(story(*steps)) == expected
+
+
+def test_events_that_cannot_be_read_are_passed_over():
+    good = Event(kind="promote", sequence=1, to=2)
+    odd = ["", "{", '{"kind": "shadow", "sequence": 2, "to": 3}', good.model_dump_json().replace('Z"', '"')]
+    assert parse_events([*odd, good.model_dump_json()]) == [good]
+
+
+def test_a_long_report_is_cut_to_fit_and_keeps_its_refusals():
+    report = [f"Passed: {n} {'x' * 90}" for n in range(100)] + ["Refused: worse"]
+    event = Event(kind="promote", sequence=1, to=2, reason="é" * 3000, gate=report).shortened()
+    assert len(event.model_dump_json()) < 5000 and (event.gate[0], event.gate[-1]) == (report[0], report[-1])

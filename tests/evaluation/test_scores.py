@@ -10,7 +10,7 @@ from plumeline.evaluation.masks import boundary_f_score
 from plumeline.evaluation.results import ImageResult
 from plumeline.evaluation.scores import Scores
 from plumeline.evaluation.scoring import score
-from plumeline.evaluation.thresholds import choose_threshold
+from plumeline.evaluation.thresholds import choose_threshold, suspicious_negatives
 from plumeline.media import rle
 
 
@@ -122,3 +122,25 @@ def test_with_few_smoke_free_images_the_threshold_has_the_best_f1():
     point = choose_threshold("boxes", images, 0.05)
     assert (point.threshold, point.false_alarm_target) == (pytest.approx(0.5), None)
     assert Scores("boxes", images, 0.5).metrics()["false_alarm_rate"] is None
+
+
+@pytest.mark.parametrize("mislabelled", [(0.97, 0.96, 0.95, 0.94), (0.95, 0.8, 0.7), (0.6, 0.6, 0.6, 0.6)])
+def test_a_few_negatives_that_show_smoke_are_named_and_do_not_decide_the_threshold(mislabelled):
+    clean = [image(n / 200, 0) for n in range(41)] + [image(best, 1) for best in np.linspace(0.3, 0.9, 60)]
+    images = clean + [image(best, 0) for best in mislabelled]
+    point = choose_threshold("boxes", images, 0.03)
+    assert point.threshold == pytest.approx(choose_threshold("boxes", clean, 0.03).threshold)
+    assert tuple(found.score for found in suspicious_negatives(images, point)) == mislabelled
+
+
+def test_no_false_alarm_rate_is_worth_a_blind_threshold():
+    images = [image(0.95, 0)] * 20 + [image(0.1, 0)] * 25 + [image(0.7, 1)] * 60
+    point = choose_threshold("boxes", images, 0.03)
+    assert point.threshold < 0.7 and point.false_alarm_target is None
+
+
+def test_a_picture_in_which_nothing_can_be_seen_is_never_right_without_smoke_found():
+    dark = [reply([]).model_copy(update={"blind": "too_dark"})] * 2
+    images, point = score("boxes", [sample([(0, 0, 9, 9)]), sample()], dark, 0.5)
+    assert (point.metrics["image_recall"], point.metrics["cannot_see_rate"]) == (0, 1)
+    assert not any(found.is_right(0.5) for found in images)

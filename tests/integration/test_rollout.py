@@ -1,5 +1,6 @@
 import json
 import signal
+import threading
 
 import pytest
 from support.media import quadrants, smoke_photo, write_clip
@@ -8,8 +9,10 @@ from support.servers import Load, Node, eventually
 from support.versions import make_version
 
 from plumeline.core.errors import BrokenVersion
+from plumeline.core.settings import load_settings
 from plumeline.core.spec import Spec
 from plumeline.evaluation.gate import Limits
+from plumeline.registry.history import History
 from plumeline.registry.runs import Run
 from plumeline.workflows.promote import Promoter
 
@@ -31,6 +34,10 @@ def move(stack, version):
     stack.registry.client.set_registered_model_alias(MODEL, "champion", str(version))
 
 
+def last_move(stack):
+    return History(stack.registry, stack.registry.state(MODEL)).moves()[-1]
+
+
 def go_live(stack, version):
     move(stack, version)
     eventually(
@@ -39,6 +46,7 @@ def go_live(stack, version):
             and not status["failure"]
         )
     )
+    eventually(lambda: (last := last_move(stack)).to == version and last.served)
 
 
 def fail(stack, version):
@@ -193,15 +201,16 @@ class TestPromotion:
             )
 
     def test_a_rollback_before_any_node_has_looked_is_still_confirmed(self, stack):
-        promoter = Promoter(stack.registry, MODEL)
+        promoter = Promoter(load_settings(), stack.registry, MODEL)
         proposal = promoter.propose("2", Limits())
         stack.process.popen.send_signal(signal.SIGSTOP)
+        resume = threading.Timer(5, stack.process.popen.send_signal, [signal.SIGCONT])
         try:
-            promoter.promote(proposal, "briefly", force=True)
-            promoter.roll_back(promoter.rollback_target())
+            promoter.promote(proposal, "briefly", force=True, wait=False)
+            rollback = promoter.propose_rollback()
         finally:
-            stack.process.popen.send_signal(signal.SIGCONT)
-        promoter.wait_until_live(1)
+            resume.start()
+        promoter.roll_back(rollback)
         assert [(move["kind"], move["to"]) for move in stack.history()[-2:]] == [
             ("promote", 2),
             ("rollback", 1),

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 
 import mlflow.pyfunc
@@ -7,6 +8,7 @@ from safetensors.torch import load_file
 from support.browser import open_page
 from support.datasets import put, yolo
 from support.media import smoke_photo
+from support.photographs import write_photographs
 from support.servers import BIN, REPOSITORY, eventually, program
 
 from plumeline.registry.runs import Run
@@ -88,6 +90,27 @@ def test_train_register_serve_and_compare(stack, synthetic, tmp_path, model, met
     with open_page(f"{stack.dashboard}/compare?model={model}") as page:
         page.upload("photo.jpg", PHOTO)
         page.sees(f"Version {champion} · smoke", f"Version {version.number} · ", "Where they disagree")
+
+
+def test_a_teacher_of_the_other_task_labels_frames_and_boxed_pictures(stack, synthetic, tmp_path):
+    boxed = write_photographs(write_photographs(tmp_path / "boxed", range(3), True, "train"), [9], True)
+    write_photographs(frames := tmp_path / "frames", range(10, 14), True, "train")
+    shutil.rmtree(frames / "train/labels")
+    shutil.copy(synthetic / "val/images/000000.jpg", frames)
+    (frames / "broken.jpg").write_bytes(b"no picture")
+
+    def taught(model, teacher, folder):
+        arguments = "--data", synthetic, "--teacher", teacher, "--unlabelled", folder, *as_parameters()
+        return stack.run("train", model, *arguments).stdout
+
+    printed = taught("dcnfyolo", "bepanet/champion", frames)
+    assert "Model-labelled: 4 with smoke" in printed and "36 training and 8 validation" in printed
+    assert "1 that show a view that is in the validation" in printed and "1 that cannot be read" in printed
+    student = newest(stack, "dcnfyolo")
+    assert Run(stack.registry, student.run_id).recipe()["teacher"] == "bepanet/1"
+    assert "non-commercial" in student.description
+    printed = taught("bepanet", "dcnfyolo/1", boxed)
+    assert "of which 3 have boxes" in printed and "35 training" in printed
 
 
 @pytest.fixture(scope="module")

@@ -27,3 +27,22 @@ def blind(folder):
         image.score, image.confidences, image.claimed, image.correct = 0, [], [], []
     (folder / RESULTS).write_text(evaluation.model_dump_json())
     Spec.read(folder).seal(folder)
+
+
+def at_threshold(threshold):
+    def change(folder):
+        spec = Spec.read(folder)
+        for point in spec.precisions.values():
+            point.threshold = threshold
+        spec.seal(folder)
+
+    return change
+
+
+def register_in_run(registry, model, folder):
+    """Version 1 again, with its files in its run, as release 0.1.0 stored them."""
+    registry.download(model, 1, folder)
+    with Run.started(registry, model, "test") as run:
+        run.log_folder(folder, "model/data/version")
+        source = f"{registry.client.get_run(run.id).info.artifact_uri}/model"
+        return int(registry.client.create_model_version(model, source, run.id).version)

@@ -109,6 +109,7 @@ def test_a_diverged_run_fails(tmp_path, synthetic):
     [
         ({"epochs": "abc"}, "epochs"),
         ({"image_size": "100"}, "multiple of 32"),
+        ({"dice": "1"}, "no parameter dice"),
         ({"ppm": "false"}, "no parameter ppm"),
     ],
 )
@@ -162,7 +163,7 @@ def white_boxes(tmp_path_factory):
 
 @given(st.integers(0, 9999), st.sampled_from(["fast", "paper"]))
 def test_augmented_labels_stay_on_their_pixels(white_boxes, seed, preset):
-    recipe = configure("dcnfyolo", preset, {"colour": 0, "haze": 0})[1]
+    recipe = configure("dcnfyolo", preset, {"colour": 0, "haze": 0, "degrade": 0})[1]
     canvas = Augmenter(white_boxes, recipe, True).draw(
         white_boxes[0], (192, 160), 192, np.random.default_rng(seed)
     )

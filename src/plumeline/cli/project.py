@@ -43,6 +43,8 @@ def _parse(model: str) -> tuple[argparse.Namespace, dict[str, str]]:
     parser.add_argument("--negatives", type=Path)
     parser.add_argument("--smoke_class")
     parser.add_argument("--from", dest="parent")
+    parser.add_argument("--teacher")
+    parser.add_argument("--unlabelled", type=Path)
     known, rest = parser.parse_known_args()
     if len(rest) % 2 or not all(name.startswith("--") for name in rest[::2]):
         raise InvalidRequest(f"Give parameters as --NAME VALUE, not as {' '.join(rest)}.")
@@ -60,10 +62,19 @@ def run_project(model: str) -> None:
         os.environ.setdefault("OMP_NUM_THREADS", str(usable_cores()))
         from plumeline.cli.trained import summarise
         from plumeline.datasets.loading import Source
-        from plumeline.workflows.train import Observer, Request, train
+        from plumeline.workflows.teacher import Observer
+        from plumeline.workflows.train import Request, train
 
         source = Source(arguments.data, arguments.negatives, arguments.smoke_class)
-        request = Request(model, source, arguments.preset, arguments.parent, options)
+        request = Request(
+            model,
+            source,
+            arguments.preset,
+            arguments.parent,
+            options,
+            arguments.teacher,
+            arguments.unlabelled,
+        )
         with output.progress_bar() as bar:
             task = bar.add_task(f"Training {model}", total=1, visible=os.environ.get("RANK", "0") == "0")
             outcome = train(

@@ -1,4 +1,4 @@
-"""The commands that start servers, and the one that fills an empty registry."""
+"""The commands that start servers, and the one that registers the starters."""
 
 import logging
 import os
@@ -68,7 +68,7 @@ def dashboard(host: Host = "127.0.0.1", port: Port = DASHBOARD_PORT) -> None:
 
 
 def starters() -> None:
-    """Register the starter models, if the registry is empty. `up` does this by itself."""
+    """Register this release's starter models, once. `up` does this by itself."""
     from plumeline.core.settings import load_settings
     from plumeline.registry.versions import Registry
     from plumeline.workflows.starters import register_starters

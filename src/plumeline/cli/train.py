@@ -19,6 +19,11 @@ def train(
     batch_size: int | None = None,
     seed: int | None = None,
     parent: Annotated[str | None, Option("--from", metavar="REF", help="Fine-tune this version.")] = None,
+    teacher: Annotated[
+        str | None,
+        Option(metavar="[MODEL/]REF", help="A version that labels the pictures which lack labels."),
+    ] = None,
+    unlabelled: Annotated[Path | None, Option(help="A folder of pictures for the teacher to label.")] = None,
     negatives: Negatives = None,
     smoke_class: SmokeClass = None,
     smoke: Annotated[Path | None, Option(help="RGBA smoke pictures to composite while training.")] = None,
@@ -35,14 +40,14 @@ def train(
     task_of(model)
     if malformed := [pair for pair in param or [] if "=" not in pair]:
         raise InvalidRequest(f"Write -P {malformed[0]}=VALUE.")
-    paths = {
-        name: path for name, path in {"data": data, "negatives": negatives, "smoke": smoke}.items() if path
-    }
+    places = {"data": data, "negatives": negatives, "smoke": smoke, "unlabelled": unlabelled}
+    paths = {name: path for name, path in places.items() if path}
     if missing := [path for path in paths.values() if not path.exists()]:
         raise InvalidDataset(f"{missing[0]} does not exist. Check the path.")
     given = {
         "preset": preset, "epochs": epochs, "minutes": minutes, "image_size": image_size,
         "batch_size": batch_size, "seed": seed, "from": parent, "smoke_class": smoke_class,
+        "teacher": teacher,
     } | {name: path.resolve() for name, path in paths.items()}  # fmt: skip
     parameters = {name: str(value) for name, value in given.items() if value is not None}
     parameters |= {name: value for name, _, value in (pair.partition("=") for pair in param or [])}

@@ -2,7 +2,7 @@
 
 import hashlib
 from pathlib import Path
-from typing import Literal, Self
+from typing import Final, Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -11,7 +11,7 @@ from plumeline.core.catalog import Task
 from plumeline.core.errors import BrokenVersion, in_one_line
 
 SPEC = "spec.json"
-WEIGHTS = "weights.safetensors"
+WEIGHTS: Final = "weights.safetensors"
 GRAPH = "model.onnx"
 INT8_GRAPH = "int8.xml"
 INT8_WEIGHTS = "int8.bin"

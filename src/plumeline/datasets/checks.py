@@ -102,13 +102,17 @@ def require_labels(dataset: Dataset, samples: Sequence[Sample], task: Task | Non
         )
 
 
+def require_splits(dataset: Dataset, task: Task | None) -> None:
+    require_labels(dataset, dataset.splits["train"], task, "the training split")
+    require_labels(dataset, dataset.splits["val"], task, "the validation split")
+
+
 def check(dataset: Dataset, task: Task | None = None) -> DataReport:
     train, val = dataset.splits["train"], dataset.splits["val"]
     overlaps = find_overlaps(val, [trace_of(sample) for sample in train])
     fatal = None
     try:
-        require_labels(dataset, train, task, "the training split")
-        require_labels(dataset, val, task, "the validation split")
+        require_splits(dataset, task)
     except InvalidDataset as error:
         fatal = str(error)
     return DataReport(

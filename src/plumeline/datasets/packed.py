@@ -43,6 +43,7 @@ def unpack(file: Path, folder: Path) -> list[Sample]:
     samples = []
     with zipfile.ZipFile(file) as archive:
         for labels in _LIST.validate_json(archive.read(_LABELS)):
-            fields = dict(labels) | {"boxes": np.array(labels.boxes, np.float32).reshape(-1, 4)}
+            fields = dict(labels)
+            fields["boxes"] = np.array(labels.boxes, np.float32).reshape(-1, 4)
             samples.append(Sample(path=Path(archive.extract(labels.digest, folder)), **fields))
     return samples

@@ -4,6 +4,8 @@ Its patch tokens lie at stride 16, and are resized for the levels beside it, as 
 A shallow convolutional stem adds the detail that a patch is too coarse for.
 """
 
+from typing import Any
+
 import timm
 import torch
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
@@ -29,7 +31,7 @@ class TransformerBackbone(nn.Module):
 
     def __init__(self, name: str, pretrained: bool) -> None:
         super().__init__()
-        self.body = timm.create_model(name, pretrained, num_classes=0)
+        self.body: Any = timm.create_model(name, pretrained, num_classes=0)
         self.register_buffer("mean", torch.tensor(IMAGENET_DEFAULT_MEAN).view(3, 1, 1), persistent=False)
         self.register_buffer("std", torch.tensor(IMAGENET_DEFAULT_STD).view(3, 1, 1), persistent=False)
         self.to_stride4 = nn.Sequential(cbs(3, 16, 3, 2), cbs(16, _DETAIL, 3, 2))

@@ -34,7 +34,7 @@ class ArtifactFolder:
     def _store(self) -> Iterator[ArtifactRepository]:
         try:
             with self._connection.talking():
-                yield get_artifact_repository(self.uri)
+                yield get_artifact_repository(self.uri, self._connection.uri)
         except PlumelineError:
             raise
         except Exception as error:  # each kind of store raises its own

@@ -141,8 +141,7 @@ class History:
         with suppress(PlumelineError):  # the move is made, and the next observer records it from the claim
             self.append(event)
             self._claims.clear(event.sequence)
-            with self._registry.talking() as client:
-                client.set_registered_model_tag(self._model, REVISION_TAG, str(event.sequence))
+            self._registry.set_tag(self._model, REVISION_TAG, str(event.sequence))
         return event.sequence
 
     def report(self, version: int, failure: str | None) -> None:

@@ -53,6 +53,15 @@ class Registry(Connection):
             return ModelState(model, found.creation_timestamp, aliases, found.tags.get(REVISION_TAG, ""))
         return ModelState(model, 0, {})
 
+    def tag(self, model: str, name: str) -> str | None:
+        with suppress(NotFound), self.talking() as client:
+            return client.get_registered_model(model).tags.get(name)
+        return None
+
+    def set_tag(self, model: str, name: str, value: str) -> None:
+        with self.talking() as client:
+            client.set_registered_model_tag(model, name, value)
+
     def _entry(self, model: str, number: int) -> ModelVersion:
         with self.talking(f"{model} has no version {number}. List them with plumeline models.") as client:
             return client.get_model_version(model, str(number))
@@ -140,7 +149,7 @@ class Registry(Connection):
     def preserve(self, model: str, number: int) -> None:
         """Copy the files of a version that has them in its run, as 0.1.0 stored them, out of gc's reach."""
         entry = self._entry(model, number)
-        if entry.source.startswith("models:") or _COPY_TAG in entry.tags:
+        if str(entry.source).startswith("models:") or _COPY_TAG in entry.tags:
             return
         copy = ArtifactFolder.lasting(self, f"versions/{uuid.uuid4().hex}")
         with tempfile.TemporaryDirectory() as scratch:

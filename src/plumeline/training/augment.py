@@ -63,7 +63,9 @@ class Augmenter:
     def __init__(self, samples: Sequence[Sample], recipe: Recipe, with_masks: bool) -> None:
         self.samples, self.recipe, self.with_masks = samples, recipe, with_masks
         self.smoke = SmokeSource(recipe.smoke)
-        self._donors = [s for s in samples if with_masks and s.has_smoke and not s.unknown and _is_distant(s)]
+        self._donors = [
+            s for s in samples if with_masks and s.has_smoke and s.unknown is None and _is_distant(s)
+        ]
 
     def _load(self, sample: Sample, size: Size) -> Canvas:
         # Decoding a tenth too small and stretching is far quicker than decoding at twice the size.

@@ -27,13 +27,15 @@ class Dossier:
 
     def _evidence(self, role: Role, dataset: DatasetRecord, pair: Sequence[Evaluation]) -> Evidence:
         """Each is judged at the threshold that a node would serve it at."""
-        served = [
+        champion, candidate = [
             found.model_copy(update={"threshold": record.verified().point_at(found.precision).threshold})
             for record, found in zip((self.champion, self.candidate), pair, strict=True)
         ]
         validation = self.candidate.validation()
         choosers = {image.key for image in validation.images} if validation else set()
-        return Evidence(role, dataset, *served, sum(image.key in choosers for image in pair[1].images))
+        return Evidence(
+            role, dataset, champion, candidate, sum(image.key in choosers for image in pair[1].images)
+        )
 
     def _given(self, tests: "TestSet") -> Evidence:
         from plumeline.workflows.evaluate import Evaluator

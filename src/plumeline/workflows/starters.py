@@ -1,6 +1,7 @@
 """Registering the starter models that ship in the package.
 
-`starters/<model>/` holds what its versions share, and a folder for each version holds the rest.
+`starters/<model>/` holds what its versions share, and a folder for each version holds the rest. A folder's
+name is its identity, so new weights need new names.
 The ONNX graph is exported here, because shipping it would double the size.
 """
 
@@ -18,17 +19,20 @@ from plumeline.registry.versions import Registry
 
 RUN = "run.json"
 """The recipe, the training curves and a summary, for the version's MLflow run."""
+_GIVEN_TAG = "plumeline.starters"
 
 
-def _wanted(registry: Registry, model: str) -> bool:
-    """On an empty registry, or after a registration that was cut short. Never once a user has acted."""
-    state = registry.state(model)
-    untouched = not state.champion and all(version.starter for version in registry.versions(model))
-    return untouched and not History(registry, state).moves()
+def _shipped(model: str) -> list[Path]:
+    return sorted(spec.parent for spec in (asset("starters") / model).glob(f"*/{SPEC}"))
+
+
+def _names(model: str) -> str:
+    return ",".join(folder.name for folder in _shipped(model))
 
 
 def models_without_starters(registry: Registry) -> list[str]:
-    return [model for model in TASKS if _wanted(registry, model)]
+    """Those that have never been given this release's. Starters that a user deletes do not come back."""
+    return [model for model in TASKS if registry.tag(model, _GIVEN_TAG) != _names(model)]
 
 
 def _register(registry: Registry, model: str, shipped: Path, folder: Path) -> int:
@@ -48,15 +52,22 @@ def _register(registry: Registry, model: str, shipped: Path, folder: Path) -> in
 
 
 def register_starters(registry: Registry) -> list[str]:
-    """The first version by name becomes champion, and the last challenger. Returns the models filled."""
+    """Returns the models that got some.
+
+    Of a model that nobody has touched, the first by name becomes champion and the last challenger. Beside
+    earlier versions they get no alias.
+    """
     for model in (models := models_without_starters(registry)):
-        numbers = {version.starter: version.number for version in registry.versions(model)}
-        shipped = sorted(spec.parent for spec in (asset("starters") / model).glob(f"*/{SPEC}"))
+        versions, shipped = registry.versions(model), _shipped(model)
+        numbers = {version.starter: version.number for version in versions}
+        only_these = set(numbers) <= {folder.name for folder in shipped}
         for folder in shipped:
             if folder.name not in numbers:
                 with tempfile.TemporaryDirectory() as scratch:
                     numbers[folder.name] = _register(registry, model, folder, Path(scratch))
-        registry.set_alias(model, CHALLENGER, numbers[shipped[-1].name])
         history = History(registry, registry.state(model))
-        history.move("first", numbers[shipped[0].name], after=[], reason="Starter model")
+        if only_these and not history.observe():
+            registry.set_alias(model, CHALLENGER, numbers[shipped[-1].name])
+            history.move("first", numbers[shipped[0].name], after=[], reason="Starter model")
+        registry.set_tag(model, _GIVEN_TAG, _names(model))
     return models

@@ -4,9 +4,9 @@ import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -16,7 +16,6 @@ from plumeline.core.architecture import Architecture
 from plumeline.core.catalog import CHALLENGER, task_of
 from plumeline.core.errors import (
     Diverged,
-    InvalidDataset,
     InvalidRequest,
     PlumelineError,
     RegistryUnavailable,
@@ -25,7 +24,7 @@ from plumeline.core.errors import (
 )
 from plumeline.core.settings import Settings
 from plumeline.core.spec import WEIGHTS, Spec
-from plumeline.datasets.checks import check
+from plumeline.datasets.checks import check, require_splits
 from plumeline.datasets.loading import Source, load_dataset
 from plumeline.datasets.overlap import Trace, read_traces
 from plumeline.datasets.sample import Dataset
@@ -41,6 +40,7 @@ from plumeline.training.objectives import OBJECTIVES
 from plumeline.training.packaging import Package, package
 from plumeline.training.recipe import Recipe, configure
 from plumeline.workflows.evaluate import log_evaluation
+from plumeline.workflows.teacher import Observer, Teacher
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,8 @@ class Request:
     preset: str
     parent: str | None
     options: Mapping[str, str]
-
-
-@dataclass(frozen=True)
-class Observer:
-    say: Callable[[str], None]
-    progress: Callable[[float], None]
+    teacher: str | None = None
+    unlabelled: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -67,6 +63,7 @@ class _Start:
     seen: tuple[Trace, ...] = ()
     """What the parent was trained on."""
     notice: str = ""
+    teacher: str | None = None
 
 
 def _from_scratch(architecture: Architecture, recipe: Recipe, dataset: Dataset) -> _Start:
@@ -161,26 +158,36 @@ def _register(
     return number
 
 
-def _prepare(registry: Registry, request: Request, say: Callable[[str], None]) -> tuple[_Start, Dataset]:
+def _prepare(
+    settings: Settings, registry: Registry, request: Request, observer: Observer
+) -> tuple[_Start, Dataset]:
     task = task_of(request.model)
     architecture, recipe = configure(request.model, request.preset, request.options)
     if not (recipe.epochs or request.parent):
         raise InvalidRequest(
             "With no epochs there is nothing to register. Give --from a version, or more epochs."
         )
+    if request.unlabelled and not request.teacher:
+        raise InvalidRequest("Unlabelled pictures need a version to label them. Give --teacher.")
+    teacher = Teacher(settings, registry, request.teacher, request.model) if request.teacher else None
     dataset = load_dataset(request.source, task)
     split_for_training(dataset)
-    report = check(dataset, task)
-    say("\n".join(report.remarks()))
-    if report.fatal:
-        raise InvalidDataset(report.fatal)
-    say(f"{len(dataset.splits['train'])} training and {len(dataset.splits['val'])} validation images.")
+    observer.say("\n".join(check(dataset, task).remarks()))
+    if teacher:
+        teacher.teach(dataset, request.unlabelled, observer)
+    require_splits(dataset, task)
+    observer.say(
+        f"{len(dataset.splits['train'])} training and {len(dataset.splits['val'])} validation images."
+    )
     torch.manual_seed(recipe.seed)
     start = (
         _from_version(registry, request, recipe)
         if request.parent
         else _from_scratch(architecture, recipe, dataset)
     )
+    if teacher:
+        notices = dict.fromkeys(filter(None, [start.notice, teacher.notice]))
+        start = replace(start, teacher=str(teacher), notice=" ".join(notices))
     return start, dataset
 
 
@@ -193,11 +200,12 @@ def _lead(
     settings: Settings, registry: Registry, request: Request, cluster: Cluster, observer: Observer
 ) -> tuple[int, Package]:
     with Run.started(registry, request.model, request.preset, adopt=os.environ.get("MLFLOW_RUN_ID")) as run:
-        start, dataset = _prepare(registry, request, observer.say)
+        start, dataset = _prepare(settings, registry, request, observer)
         spec = Spec(architecture=start.architecture, image_size=start.recipe.image_size, notice=start.notice)
         origin = {
             "preset": request.preset,
             "from": start.parent,
+            "teacher": start.teacher,
             "dataset": dataset.record(dataset.samples).fingerprint,
         }
         run.log_recipe(origin | start.architecture.model_dump() | start.recipe.model_dump())
@@ -224,7 +232,7 @@ def train(settings: Settings, request: Request, observer: Observer) -> tuple[int
     with joined() as cluster:
         if cluster.leads:
             return _lead(settings, registry, request, cluster, observer)
-        start, dataset = _prepare(registry, request, lambda _: None)
+        start, dataset = _prepare(settings, registry, request, Observer(lambda _: None, lambda _: None))
         with _workspace(settings, start, dataset, cluster.rank) as folder:
             _trainer(start, dataset, folder, cluster).fit(lambda _: None, lambda _: None)
     return None

@@ -15,7 +15,7 @@ class SegmentationLoss(nn.Module):
         self.dice, self.miss_weight, self.hard_negatives = dice, miss_weight, hard_negatives
 
     def forward(self, logits: Tensor, labels: Tensor) -> Tensor:
-        """`labels` is (N, 1, H, W) of zeros, ones and UNKNOWN, which counts only towards the image's score."""
+        """`labels` is (N, 1, H, W) of zeros, ones and UNKNOWN, which counts only for the image's score."""
         masks, known = (labels == 1).float(), (labels != UNKNOWN).float()
         logits = resize_like(logits.float(), masks)
         loss = F.binary_cross_entropy_with_logits(logits, masks, known)
