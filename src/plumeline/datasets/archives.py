@@ -59,7 +59,7 @@ def unpack(path: Path) -> Path:
     name = path.stem.strip(".") or "export"
     key = path, path.stat().st_size, path.stat().st_mtime_ns
     if key not in _unpacked:
-        folder = TemporaryDirectory(prefix="plumeline-")
+        folder = TemporaryDirectory(prefix="plumeline-zip-")
         try:
             with ZipFile(path, metadata_encoding="utf-8") as archive:
                 _check_size(archive, path, Path(folder.name))

@@ -47,6 +47,8 @@ def boxes_of(mask: Pixels) -> Floats:
 
 
 def _at_size(mask: Pixels, size: Size, where: object) -> Pixels:
+    if images.size_of(mask) == size:
+        return mask
     _check_proportions(images.size_of(mask), size, where)
     return np.asarray(cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT), np.uint8)
 

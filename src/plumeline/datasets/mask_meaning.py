@@ -145,6 +145,8 @@ class MaskMeaning:
             return self._from_soft(mask.pixels, mask.is_lossy, file)
         if unnamed := self._unnamed.intersection(mask.values.values()):
             raise LabelError(file, f"holds {_listed(unnamed)}, which the list of classes does not name")
+        if self._background.issuperset(mask.values.values()):
+            return np.zeros_like(mask.codes)
         colours = np.zeros((256, 3), np.uint8)
         is_smoke = np.zeros(256, np.uint8)
         for code, value in mask.values.items():

@@ -16,7 +16,10 @@ Split = Literal["train", "val", "test"]
 
 
 def name_under(root: Path, file: Path) -> str:
-    return os.path.relpath(file, root).replace(os.sep, "/")
+    depth = len(root.parts)
+    if file.parts[:depth] == root.parts:
+        return "/".join(file.parts[depth:])
+    return Path(os.path.relpath(file, root)).as_posix()
 
 
 @dataclass(frozen=True, slots=True)

@@ -41,6 +41,7 @@ def words_in(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", comparable(name))
 
 
+@cache
 def split_in(*names: str) -> Split | None:
     """The split that the last telling name speaks of, as in `valid` or `instances_val2017`."""
     words = re.findall("[a-z]+", " ".join(names).lower())
