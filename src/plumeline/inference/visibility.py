@@ -19,7 +19,7 @@ LEAST_CONTRAST = 3
 """In grey levels, between the bright and the dark parts."""
 LEAST_SHARPNESS = 0.72
 """The edges' strength at a width of 160 pixels over that at 80."""
-LEAST_FOCUS = 0.5
+LEAST_FOCUS = 0.4
 """The strongest edge at 160 pixels over that at any coarser scale. It tells the blur that leaves no edges."""
 MOST_GRAIN = 4
 """The edges' strength at 160 pixels over that at 40. Only noise takes it higher."""
