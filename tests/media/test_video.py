@@ -124,8 +124,12 @@ def test_odd_frames_are_written_as_browsers_need_them(tmp_path):
 
 
 @given(st.integers(0, 2), damages(7000))
-def test_damage_gives_frames_or_a_client_error(clips, which, damage):
+def test_damage_gives_frames_in_order_or_a_client_error(clips, which, damage):
     try:
-        assert read(damage(clips[which]))
+        frames = read(damage(clips[which]))
     except PlumelineError as error:
         assert 400 <= error.status < 500
+    else:
+        times = [time for time, _, _ in frames]
+        assert times[0] == 0 and times == sorted(set(times))
+        assert all(pixels.shape == (*size[::-1], 3) for _, size, pixels in frames)

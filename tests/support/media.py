@@ -72,6 +72,7 @@ def write_clip(
     options=None,
     mirrored=False,
     timecode=None,
+    tags=None,
 ):
     with av.open(str(path), "w", options=options or {}) as container:
         clock = Fraction(1, 1000) if times else Fraction(1, fps)
@@ -82,6 +83,8 @@ def write_clip(
         stream.height, stream.width, stream.pix_fmt = *frames[0].shape[:2], pix_fmt
         if rotation or mirrored:
             stream.set_display_rotation(rotation, hflip=mirrored)
+        for name, value in (tags or {}).items():
+            setattr(stream.codec_context, name, value)
         if timecode:
             stream.metadata["timecode"] = timecode
         for number, pixels in enumerate(frames):
@@ -95,6 +98,12 @@ def write_clip(
 def smoke_clip(path, clear_seconds=2, smoky_seconds=4, **options):
     clear, smoky = example((320, 240), with_smoke=False), example((320, 240))
     return write_clip(path, [clear] * (10 * clear_seconds) + [smoky] * (10 * smoky_seconds), **options)
+
+
+def interrupted_clip(path, with_smoke=True):
+    """Two seconds of a scene, four of a dead camera, and one more of the scene."""
+    scene = example((320, 240), with_smoke=with_smoke)
+    return write_clip(path, [scene] * 20 + [flat(0, 320, 240)] * 40 + [scene] * 10)
 
 
 def noise_frames(count):
@@ -139,3 +148,16 @@ def grainy(pixels, deviation):
 
 def flat(colour, width=640, height=480):
     return np.full((height, width, 3), colour, np.uint8)
+
+
+def numbered(numbers, size=(96, 64)):
+    """Grey frames that tell their number, up to 63, as six black or white stripes."""
+    stripes = np.arange(size[0]) * 6 // size[0]
+    return [
+        flat(0, *size) + (40 + 170 * (number >> stripes & 1)).astype(np.uint8)[:, None] for number in numbers
+    ]
+
+
+def numbers_in(frames):
+    rows = (cv2.resize(frame, (6, 1), interpolation=cv2.INTER_AREA)[0, :, 1] for frame in frames)
+    return [int((row > 125) @ 2 ** np.arange(6)) for row in rows]

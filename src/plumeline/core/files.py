@@ -9,7 +9,8 @@ IMAGE_SUFFIXES = {
 }  # fmt: skip
 VIDEO_SUFFIXES = {
     ".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".flv",
-    ".wmv", ".ogv", ".gif",
+    ".wmv", ".ogv", ".gif", ".asf", ".dav", ".h264", ".264", ".avc", ".h265", ".265", ".hevc", ".mjpeg",
+    ".mjpg", ".mxf", ".vob", ".m2v", ".3g2", ".f4v", ".dv", ".apng", ".avifs", ".heics",
 }  # fmt: skip
 
 

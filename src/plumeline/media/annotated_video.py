@@ -1,8 +1,9 @@
 """A copy of a video with its predictions drawn."""
 
 import bisect
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from contextlib import closing, suppress
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -10,11 +11,13 @@ from plumeline.core.errors import BrokenMedia
 from plumeline.core.geometry import Pixels
 from plumeline.core.video_lines import FrameLine
 from plumeline.media import images, overlay
-from plumeline.media.video import Video
+from plumeline.media.video import Frame, Video
 from plumeline.media.video_writer import write_video
 
 _MAX_FPS = 15
+_EVERY_FRAME = 10**6
 _ALARM = (255, 120, 90)
+_BLIND = (225, 225, 225)
 
 
 class _Painter:
@@ -31,30 +34,22 @@ class _Painter:
         drawn = overlay.annotate(pixels, line, self._colour, self._shown[1])
         if line.alarm:
             overlay.paint_label(drawn, "ALARM", size[0], 0, _ALARM)
+        if line.cannot_see:
+            overlay.paint_label(drawn, "CANNOT SEE", 0, 0, _BLIND)
         return drawn
 
 
-def annotated_frames(
-    source: IO[bytes],
-    tracks: Sequence[Sequence[FrameLine]],
-    long_side: int,
-    fps: float,
-    only: set[int] | None = None,
-) -> Iterator[tuple[float, Pixels]]:
-    """The first model's lines in orange and the second's in blue, on every frame or `only` some.
-
-    A damaged source gives the frames up to the damage; the caller has heard of it from the server.
-    """
-    painters = [_Painter(*pair) for pair in zip(tracks, (overlay.ORANGE, overlay.BLUE), strict=False)]
+def _readable_frames(source: IO[bytes], fps: float) -> Generator[Frame, None, None]:
+    """A damaged source gives what it can; the caller has heard of the damage from the server."""
     with Video(source) as video, suppress(BrokenMedia):
-        for frame in video.frames(fps):
-            if only is not None and frame.index > max(only):
-                return
-            if only is None or frame.index in only:
-                pixels = frame.pixels(long_side)
-                for painter in reversed(painters):
-                    pixels = painter.paint(pixels, frame.index)
-                yield frame.time, pixels
+        yield from video.frames(fps)
+
+
+def frames_at(source: IO[bytes], indices: Collection[int], long_side: int) -> list[Pixels]:
+    """The plain pictures of these frames, in order of time."""
+    with closing(_readable_frames(source, _EVERY_FRAME)) as frames:
+        wanted = (frame.pixels(long_side) for frame in frames if frame.index in indices)
+        return list(islice(wanted, len(indices)))
 
 
 def write_annotated(
@@ -64,10 +59,16 @@ def write_annotated(
     long_side: int = 1280,
     on_time: Callable[[float], object] | None = None,
 ) -> None:
+    """The first model's lines in orange and the second's in blue, at the source's own pace."""
+    painters = [_Painter(*pair) for pair in zip(tracks, (overlay.ORANGE, overlay.BLUE), strict=False)]
+
     def frames() -> Iterator[tuple[float, Pixels]]:
-        for time, pixels in annotated_frames(source, tracks, long_side, _MAX_FPS):
+        for frame in _readable_frames(source, _MAX_FPS):
             if on_time:
-                on_time(time)
-            yield time, pixels
+                on_time(frame.time)
+            pixels = frame.pixels(long_side)
+            for painter in reversed(painters):
+                pixels = painter.paint(pixels, frame.index)
+            yield frame.time, pixels
 
     write_video(target, frames(), _MAX_FPS)

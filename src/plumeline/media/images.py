@@ -3,6 +3,7 @@
 import io
 import itertools
 import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
 from plumeline.core.errors import BrokenMedia, PlumelineError, TooLarge, UnsupportedMedia, in_one_line
 from plumeline.core.geometry import Pixels, Size, fitted
 from plumeline.core.limits import MAX_IMAGE_PIXELS
-from plumeline.media import depth, integrity, jpeg
+from plumeline.media import depth, heif, integrity, jpeg
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # open_image applies our own limit
@@ -27,6 +28,7 @@ _SEVERAL_FRAMES = "This file has several frames, and is not judged by its first.
 _JPEG_FORMATS = ("JPEG", "MPO")
 _PREVIEW_OR_MASK = 0b101
 _PNG_AFTER_PNG = b"IEND\xaeB`\x82\x89PNG"
+_PPM_HEADER = re.compile(rb"P[56]\s\d+\s\d+\s\d+\s")
 _BEHIND_ALPHA = (255, 255, 255)
 # Pillow's exif_transpose also writes the other tags back, and fails on the odd ones that cameras leave.
 _UPRIGHT = {
@@ -53,7 +55,7 @@ def size_of(pixels: np.ndarray) -> Size:
 
 
 @contextmanager
-def _damage_reported() -> Iterator[None]:
+def damage_reported() -> Iterator[None]:
     try:
         yield
     except PlumelineError:
@@ -86,7 +88,7 @@ def open_image(data: bytes) -> Image.Image:
     """Read the header alone, by content."""
     if not data:
         raise BrokenMedia(EMPTY)
-    with _damage_reported():
+    with damage_reported():
         image = _identified(data)
     _check_size(*image.size)
     return image
@@ -104,7 +106,7 @@ def _orientation(image: Image.Image) -> int | None:
 
 def load_upright(image: Image.Image) -> tuple[Image.Image, Size]:
     """Decode in the file's own mode, as a mask needs, and return the upright size too."""
-    with _damage_reported():
+    with damage_reported():
         image.load()  # TIFF turns itself upright as it loads
         _check_size(*image.size)
         return _upright(image, image.size, _orientation(image))
@@ -122,25 +124,50 @@ def pages(image: Image.Image) -> Iterator[int]:
             yield number
 
 
+def format_of(head: bytes) -> str | None:
+    """Pillow's name for the format that a file's first bytes announce."""
+    Image.init()
+    return next(
+        (name for name in _FORMATS if (accepts := Image.OPEN[name][1]) and accepts(head) is True), None
+    )
+
+
+def is_stream(data: bytes) -> bool:
+    """Whether it is whole picture files laid end to end, as in MJPEG."""
+    with damage_reported():
+        if data.startswith(jpeg.START):
+            return jpeg.is_stream(data, jpeg.parse(data))
+    if data.startswith(b"\x89PNG"):
+        return _PNG_AFTER_PNG in data
+    header = _PPM_HEADER.match(data)
+    return bool(header and data.find(header[0], 1) > 0)
+
+
 def _has_frames(image: Image.Image, data: bytes) -> bool:
-    if image.format in _JPEG_FORMATS:
-        return jpeg.is_stream(data, jpeg.parse(data))
+    if is_stream(data):
+        return True
     if image.format == "TIFF":
         return len(list(itertools.islice(pages(_identified(data)), 2))) > 1
-    if image.format == "HEIF" and b"msf1" in data[8 : int.from_bytes(data[:4])]:  # a track beside its cover
-        return True
-    if image.format == "PNG" and _PNG_AFTER_PNG in data:
-        return True
-    return getattr(image, "is_animated", False)
+    return image.format != "MPO" and getattr(image, "is_animated", False)
 
 
 def has_frames(data: bytes) -> bool:
     """Whether an image file is really a clip. A phone photo's preview or depth map is no second frame."""
-    with _damage_reported():
-        return _has_frames(open_image(data), data)
+    with damage_reported():
+        return heif.has_track(data) or _has_frames(open_image(data), data)
 
 
-def to_rgb(image: Image.Image) -> Pixels:
+def has_lost_data(data: bytes) -> bool:
+    """Whether a check of the whole file finds some, in any of its frames."""
+    try:
+        with damage_reported():
+            integrity.check_file(open_image(data), data)
+    except BrokenMedia:
+        return True
+    return False
+
+
+def _to_rgb(image: Image.Image) -> Pixels:
     if image.mode.startswith(("I", "F")):  # Pillow's own conversion clips these to white
         image = Image.fromarray(depth.to_bytes(np.asarray(image)))
     if image.has_transparency_data:
@@ -162,26 +189,29 @@ def _decode_jpeg(image: Image.Image, data: bytes, long_side: int | None) -> Pict
 
 def decode_page(image: Image.Image, data: bytes) -> Picture:
     """The frame of `data` that `image` is at, for any format but JPEG."""
-    with _damage_reported():
+    with damage_reported():
         _check_size(*image.size)
-        integrity.check(image, data)
+        integrity.check_page(image, data)
         deep_colour = depth.is_deep_colour(image)
         upright, size = load_upright(image)
         if deep_colour and depth.lost_its_range(upright):
             upright, size = _upright(depth.reread(data, image.tell()), image.size, _orientation(image))
-        return Picture(to_rgb(upright), size)
+        return Picture(_to_rgb(upright), size)
 
 
 def decode(data: bytes, long_side: int | None = None) -> Picture:
     """A whole, single picture, or else an error. A JPEG may shrink, to no less than `long_side`."""
+    if heif.has_track(data):
+        raise UnsupportedMedia(_SEVERAL_FRAMES)
     image = open_image(data)
-    with _damage_reported():
+    with damage_reported():
         if image.format in _JPEG_FORMATS:
             return _decode_jpeg(image, data, long_side)
         if _has_frames(image, data):
             raise UnsupportedMedia(_SEVERAL_FRAMES)
         if image.format == "TIFF":
             image.seek(next(pages(image), 0))
+        integrity.check_file(image, data)
         return decode_page(image, data)
 
 

@@ -1,90 +1,98 @@
-"""Reading video as upright frames at their presentation times."""
+"""Sampling a recording or an animation, as upright frames at their times."""
 
 import math
-import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from contextlib import closing
+from dataclasses import dataclass
 from typing import IO, Self
 
 import av
-import numpy as np
-from av.video.reformatter import VideoReformatter
 
 from plumeline.core.errors import BrokenMedia, TooLarge, UnsupportedMedia
-from plumeline.core.geometry import Pixels, Size, fitted
-from plumeline.core.limits import MAX_FRAME_PIXELS
+from plumeline.core.geometry import Pixels, Size
+from plumeline.core.limits import MAX_ANIMATION_BYTES, MAX_IMAGE_BYTES
+from plumeline.media import heif, images
+from plumeline.media.animation import Animation
+from plumeline.media.clock import Clock
+from plumeline.media.display import Display
+from plumeline.media.recording import Recording
+from plumeline.media.sources import Damage, Source, check_frame_size
 
-# Only containers that hold their own frames. Playlists and concat files name other files or URLs.
-_OPTIONS = {"format_whitelist": "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif", "protocol_whitelist": "none"}
-_NOT_VIDEO = "This is not a video that can be read. Send a whole MP4, MOV, MKV, WebM, AVI, MPEG or GIF."
-
-
-@dataclass(frozen=True)
-class _Display:
-    """How a stream is shown, from its first frame. Later frames of another size are stretched to fit."""
-
-    size: Size
-    transposed: bool
-    steps: tuple[int, int]
-    """-1 where x or y runs backwards."""
-    reformatter: VideoReformatter = field(default_factory=VideoReformatter)
-
-    @classmethod
-    def of(cls, frame: av.VideoFrame) -> Self:
-        matrix = frame.side_data.get("DISPLAYMATRIX")
-        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
-        transposed = abs(b) > abs(a)
-        x, y = (c, b) if transposed else (a, d)
-        size = (frame.height, frame.width) if transposed else (frame.width, frame.height)
-        return cls(size, transposed, (-1 if x < 0 else 1, -1 if y < 0 else 1))
+DEFAULT_FPS = 2
+_SHORT_SECONDS = 5
+_SHORT_SAMPLES = 30
+"""A short clip may be a time-lapse, in which a tenth of a second is a long time."""
+_ROUNDING = 1e-4
+_ANIMATIONS = ("PNG", "WEBP", "TIFF", "HEIF", "AVIF")
+_STREAM_FORMATS = {"JPEG": "mjpeg", "PNG": "png_pipe", "PPM": "ppm_pipe"}
 
 
 @dataclass(frozen=True)
 class Frame:
     index: int
     time: float
-    _source: av.VideoFrame
-    _display: _Display
+    _picture: av.VideoFrame
+    _display: Display
 
     @property
     def size(self) -> Size:
         return self._display.size
 
     def pixels(self, long_side: int) -> Pixels:
-        """Upright RGB, no larger than `long_side`. Converting and shrinking are one pass."""
-        display = self._display
-        width, height = fitted(self.size, min(long_side, max(self.size)))[:: -1 if display.transposed else 1]
-        rgb = display.reformatter.reformat(
-            self._source, width, height, "rgb24", interpolation="AREA"
-        ).to_ndarray()
-        upright = rgb.swapaxes(0, 1) if display.transposed else rgb
-        return np.ascontiguousarray(upright[:: display.steps[1], :: display.steps[0]], np.uint8)
+        """Upright RGB, no larger than `long_side`."""
+        return self._display.pixels(self._picture, long_side)
 
 
-def _check_size(width: int, height: int) -> None:
-    if width * height > MAX_FRAME_PIXELS:
+def _open(file: IO[bytes]) -> Source:
+    """By content. FFmpeg reads videos, GIFs and pictures laid end to end; Pillow reads the rest."""
+    file.seek(0)
+    kind = images.format_of(file.read(64))
+    if kind is None or kind == "GIF":
+        return Recording(file)
+    file.seek(0)
+    data = file.read(MAX_ANIMATION_BYTES + 1 if kind in _ANIMATIONS else MAX_IMAGE_BYTES)
+    if heif.has_track(data):
+        return Recording(file)
+    if images.is_stream(data):
+        return Recording(file, _STREAM_FORMATS[kind])
+    if len(data) > MAX_ANIMATION_BYTES:
         raise TooLarge(
-            f"The frames have {width}×{height} pixels and the limit is 8192×4320. Scale the video down."
+            f"The {kind} is over the limit of {MAX_ANIMATION_BYTES // 2**20} MB. Send it as a video."
         )
+    if not images.has_frames(data):
+        raise UnsupportedMedia("This is one picture, and not a video. Send it to /predictions.")
+    return Animation(data)
+
+
+def is_clip(file: IO[bytes]) -> bool:
+    """Whether it has frames to look at, as opposed to one picture or none."""
+    try:
+        _open(file).close()
+    except (UnsupportedMedia, BrokenMedia):
+        return False
+    except TooLarge:
+        pass
+    return True
+
+
+def _cut_off(time: float, damaged_at: float | None) -> BrokenMedia:
+    message = f"The video is cut off after {time:.1f} s, and the rest was not looked at. Send all of it."
+    if damaged_at is not None and damaged_at < time - 1:  # and so is not the cut itself
+        message += f" It also has damage after {damaged_at:.1f} s."
+    return BrokenMedia(message)
 
 
 class Video:
-    def __init__(self, file: IO[bytes]) -> None:
-        try:
-            self._container = av.open(file, "r", options=dict(_OPTIONS), metadata_errors="replace")
-        except (av.FFmpegError, OSError, ValueError):
-            raise UnsupportedMedia(_NOT_VIDEO) from None
-        cover = av.stream.Disposition.attached_pic
-        streams = [s for s in self._container.streams.video if s.codec_context and not s.disposition & cover]
-        if not streams:
-            self._container.close()
-            raise UnsupportedMedia("This file has no video stream that can be read. Send one with a picture.")
-        self._stream = streams[0]
-        self._stream.thread_type = "AUTO"
-        self._stream.codec_context.options = {"max_pixels": str(2 * MAX_FRAME_PIXELS)}
-        self.duration = (self._container.duration or 0) / av.time_base
+    def __init__(self, file: IO[bytes], interval: float | None = None) -> None:
+        """`interval` is the real seconds between frames, and replaces the file's own times."""
+        self._source = _open(file)
+        self._interval = interval
+        self._clock = Clock(interval)
+        self._decoded = self._source.frames()
+        self._interrupted = False
+        self._resized_at: float | None = None
+        self.duration = self._source.duration
         """As the file declares it; 0 if it does not."""
-        self._file, self._interrupted, self._bad_packets = file, False, 0
 
     def interrupt(self) -> None:
         """Make `frames` give up, from another thread. The next sample may be far away."""
@@ -94,68 +102,67 @@ class Video:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._container.close()
+        self._decoded.close()
+        self._source.close()
 
-    def _declared_end(self) -> tuple[float, bool]:
-        """Where the file says that it ends, and whether that is the picture's own end or any stream's."""
-        stream, kind = self._stream, self._container.format.name
-        ticks = stream.frames if kind == "avi" else stream.duration  # FFmpeg shortens a cut AVI's to fit
-        if ticks and stream.time_base and kind.startswith(("avi", "mov")):
-            return float(ticks * stream.time_base), True
-        return self.duration, False
-
-    def _ends_early(self, missing: float, longest_step: float) -> bool:
-        if self._container.format.name == "gif":  # it declares no length, but closes with a trailer
-            self._file.seek(max(0, self._file.seek(0, os.SEEK_END) - 64))
-            return b"\0;" not in self._file.read()
-        return missing > max(0.25, 1.5 * longest_step)
-
-    def _decoded(self) -> Iterator[av.VideoFrame]:
-        """Raises EOFError if the file holds less than it declares. FFmpeg alone would just stop."""
-        (declared, is_own), reached, longest_step = self._declared_end(), 0.0, 0.0
-        for packet in self._container.demux():
-            own, stamp = packet.stream is self._stream, packet.dts if packet.pts is None else packet.pts
-            if stamp is not None and packet.time_base and (own or not is_own):
-                end = float((stamp + (packet.duration or 0)) * packet.time_base)
-                reached, longest_step = (
-                    max(reached, end),
-                    max(longest_step, (end - reached) * (own and reached > 0)),
-                )
-            if self._interrupted:
-                raise EOFError
-            if own:
-                self._bad_packets += packet.is_corrupt
-                try:
-                    yield from self._stream.decode(packet)
-                except av.InvalidDataError:  # cameras lose packets; the picture recovers at a key frame
-                    self._bad_packets += 1
-        if self._ends_early(declared - reached, longest_step):
-            raise EOFError
-
-    def frames(self, fps: float) -> Iterator[Frame]:
-        """The first frame of each 1/fps of a second. Raises BrokenMedia last, if any part was unreadable."""
-        _check_size(self._stream.width, self._stream.height)
-        start, time, due, sound_until, display = None, 0.0, 0.0, 0.0, None
-        try:
-            for index, frame in enumerate(self._decoded()):
-                stamp = index / float(self._stream.guessed_rate or 25) if frame.time is None else frame.time
-                if start is None or stamp - start < time - 1:  # joined recordings start their clock again
-                    start = stamp - time
-                time = max(time, stamp - start)
-                sound_until = sound_until if self._bad_packets else time
-                if time >= due - 1e-4:
-                    _check_size(frame.width, frame.height)
-                    display, due = display or _Display.of(frame), (math.floor((time + 1e-4) * fps) + 1) / fps
-                    yield Frame(index, round(time, 4), frame, display)
-        except (av.FFmpegError, EOFError, OSError, IndexError):
-            message = (
-                f"The video is cut off after {time:.1f} s, and the rest was not looked at. Send all of it."
+    @property
+    def notes(self) -> list[str]:
+        """What was passed over or assumed, in the frames read so far."""
+        notes = list(self._source.notes)
+        if self._source.assumed_pace and not self._interval:
+            notes.append(
+                f"It has no clock, and counts as {self._source.assumed_pace}. Give its real interval."
             )
-            raise BrokenMedia(message) from None
+        if self._clock.stalled_at is not None:
+            notes.append(f"Its clock stalls at {self._clock.stalled_at:.1f} s, so later times are estimates.")
+        if self._resized_at is not None:
+            notes.append(f"Its size changes at {self._resized_at:.1f} s. Coordinates keep to the first size.")
+        return notes
+
+    def _default_fps(self) -> float:
+        """Timestamps that stall make a clip seem shorter than it is, so a short one is measured."""
+        if self.duration >= _SHORT_SECONDS and not self._interval:
+            return DEFAULT_FPS
+        clock = Clock(self._interval)
+        time = 0.0
+        with closing(self._source.timings()) as timings:
+            for timing in timings:
+                time = clock.tick(timing.stamp, timing.step)
+                if time + (self._interval or timing.step) >= _SHORT_SECONDS - _ROUNDING or self._interrupted:
+                    return DEFAULT_FPS
+        return _SHORT_SAMPLES / max(time, _ROUNDING)
+
+    def frames(self, fps: float | None = None) -> Iterator[Frame]:
+        """The first frame of each 1/fps of a second. Raises BrokenMedia last, if any part was unreadable."""
+        fps = fps or self._default_fps()
+        index = -1
+        time = due = 0.0
+        damaged_at = display = stored_size = None
+        try:
+            for decoded in self._decoded:
+                if self._interrupted:
+                    raise EOFError
+                if isinstance(decoded, Damage):
+                    damaged_at = time if damaged_at is None else damaged_at
+                    continue
+                index += 1
+                time = self._clock.tick(decoded.timing.stamp, decoded.timing.step)
+                if time < due - _ROUNDING:
+                    continue
+                picture = decoded.picture
+                check_frame_size(picture.width, picture.height)
+                display = display or Display(picture, decoded.pixel_aspect)
+                stored_size = stored_size or (picture.width, picture.height)
+                if stored_size != (picture.width, picture.height) and self._resized_at is None:
+                    self._resized_at = time
+                due = (math.floor((time + _ROUNDING) * fps) + 1) / fps
+                yield Frame(index, round(time, 4), picture, display)
+        except EOFError:
+            raise _cut_off(time, damaged_at) from None
         if display is None:
             raise BrokenMedia("The video has no frames that can be read. Send one that plays.")
-        if self._bad_packets:
+        if damaged_at is not None:
             raise BrokenMedia(
-                f"The video has damage after {sound_until:.1f} s. It was read to its end, "
+                f"The video has damage after {damaged_at:.1f} s. It was read to its end, "
                 "but smoke in the damaged frames could have been missed."
             )
