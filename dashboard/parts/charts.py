@@ -6,9 +6,10 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
-from plumeline.workflows.trial import Watch
+from plumeline.workflows.trial import ClipResult
 
 _COLOURS = ["#E69F00", "#0072B2", "#009E73", "#CC79A7", "#D55E00", "#56B4E9"]
+_BLIND = "#C9CDD2"
 _MOST_POINTS = 600
 _LEGEND = alt.Legend(title=None, orient="top", symbolOpacity=1, symbolType="stroke", symbolStrokeWidth=3)
 
@@ -43,7 +44,7 @@ def _peaks(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
     ]
 
 
-def timeline(watches: Mapping[str, Watch]) -> None:
+def timeline(watches: Mapping[str, ClipResult]) -> None:
     """Scores with the alarms shaded, and below them the smoke's area where there are masks."""
     names, end = list(watches), max(watch.lines[-1].time for watch in watches.values())
     x = alt.X("x:Q", title="Seconds", scale=alt.Scale(domain=[0, end or 1], nice=False))
@@ -57,13 +58,18 @@ def timeline(watches: Mapping[str, Watch]) -> None:
         )
     ]
     if spans := [
-        (name, a.onset, a.end, a.confirmed) for name, watch in watches.items() for a in watch.alarms
+        (name, a.onset, a.end, a.confirmed) for name, watch in watches.items() for a in watch.summary.alarms
     ]:
         alarms = alt.Chart(pd.DataFrame(spans, columns=["name", "x", "end", "confirmed"]))
         layers.insert(0, alarms.mark_rect(opacity=0.1).encode(x, alt.X2("end"), _colour(names)))
         layers.append(alarms.mark_rule(strokeWidth=2).encode(alt.X("confirmed:Q"), _colour(names)))
+    caption = "Shading marks an alarm, and an upright line the moment that it was confirmed."
+    if blind := {(s.start, s.end) for watch in watches.values() for s in watch.summary.blind}:
+        stretches = alt.Chart(pd.DataFrame(sorted(blind), columns=["x", "end"]))
+        layers.insert(0, stretches.mark_rect(color=_BLIND, stroke=_BLIND).encode(x, alt.X2("end")))
+        caption += " Grey marks where nothing could be seen."
     st.altair_chart(alt.layer(*layers).properties(height=250))
-    st.caption("Shading marks an alarm, and an upright line the moment that it was confirmed.")
+    st.caption(caption)
     with_masks = {name: watch for name, watch in watches.items() if watch.lines[0].coverage is not None}
     if areas := {
         name: _peaks([(line.time, line.coverage or 0) for line in w.lines]) for name, w in with_masks.items()

@@ -12,27 +12,32 @@ from plumeline.core.prediction import Reply
 from plumeline.media import images, overlay
 from plumeline.workflows import findings
 from plumeline.workflows.highlights import widest_differences
-from plumeline.workflows.trial import Clip, Photo
+from plumeline.workflows.trial import Clip, Photo, check_seen
 
 
 def _caption(reply: Reply) -> str:
-    verdict = "smoke" if reply.smoke else "no smoke"
+    verdict = "smoke" if reply.smoke else "cannot see" if reply.cannot_see else "no smoke"
     return f"**Version {reply.model.version}** · {verdict} · score {reply.score:.0%}"
 
 
 def _on_photo(photo: Photo, model: str, numbers: Sequence[int]) -> None:
     with st.spinner("Asking each version. One that is not loaded takes a few seconds."):
-        replies = [photo.look(client(), model, number) for number in numbers]
-    for column, reply in zip(st.columns(len(replies)), replies, strict=True):
+        looks = photo.looks(client(), [(model, number) for number in numbers])
+    for column, number, reply in zip(st.columns(len(looks)), numbers, looks, strict=True):
         column.image(photo.drawn(reply), width="stretch")
-        column.caption(f"{_caption(reply)} · {reply.time * 1000:.0f} ms")
+        if reply:
+            column.caption(f"{_caption(reply)} · {reply.time * 1000:.0f} ms")
+        else:
+            column.caption(f"**Version {number}** · cannot see")
+    if len(replies := [reply for reply in looks if reply]) < 2:
+        return
     st.subheader("Where they disagree", anchor=False)
     for column, other in zip(st.columns(len(replies)), replies[1:], strict=False):
         picture, share = overlay.disagreement(photo.pixels, replies[0], other)
         column.image(images.encode(picture, ".jpg"), width="stretch")
         column.caption(
-            f"Orange: only version {numbers[0]}. Blue: only version {other.model.version}. Green: both. "
-            f"They differ on {share:.0%} of what they marked."
+            f"Orange: only version {replies[0].model.version}. Blue: only version {other.model.version}. "
+            f"Green: both. They differ on {share:.0%} of what they marked."
         )
 
 
@@ -42,9 +47,10 @@ def _on_clip(clip: Clip, model: str, numbers: Sequence[int]) -> None:
         with progress(f"Version {number} is watching") as tell:
             watches[f"Version {number}"] = clip.watch(client(), model, tell, number)
     every = list(watches.values())
-    notice("note", findings.who_alarmed_first(every))
-    if damage := next((watch.damage for watch in every if watch.damage), None):
-        notice("unsure", damage)
+    check_seen(every)
+    notice("note", f"{findings.who_alarmed_first(every)} {findings.notes_on(every)}")
+    if gaps := findings.not_seen(every):
+        notice("unsure", gaps)
     charts.timeline(watches)
     st.caption(
         " · ".join(

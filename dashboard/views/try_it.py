@@ -10,7 +10,7 @@ from parts.uploads import Choice, choose_files, client, progress
 from plumeline.media import images, overlay
 from plumeline.workflows import findings
 from plumeline.workflows.highlights import key_frames
-from plumeline.workflows.trial import NEUTRAL, Clip, Photo
+from plumeline.workflows.trial import NEUTRAL, Clip, Photo, check_seen
 
 MODELS = {"dcnfyolo": "Boxes", "bepanet": "Outline"}
 COLOURS = overlay.ORANGE, overlay.BLUE
@@ -25,14 +25,18 @@ def downloads(choice: Choice, files: Sequence[tuple[str, str, bytes | Callable[[
 
 
 def show_photo(choice: Choice, photo: Photo, sensitivity: int) -> None:
-    replies = [photo.look(client(), model, sensitivity=sensitivity) for model in MODELS]
-    finding, pictures = findings.photo_finding(replies), list(map(photo.drawn, replies, COLOURS))
+    looks = photo.looks(client(), [(model, None) for model in MODELS], sensitivity)
+    replies = [reply for reply in looks if reply]
+    finding = findings.photo_finding(looks)
+    pictures = list(map(photo.drawn, looks, COLOURS))
     notice(finding.tone, finding.detail, finding.headline)
-    for column, title, reply, picture in zip(st.columns(2), MODELS.values(), replies, pictures, strict=True):
+    for column, title, reply, picture in zip(st.columns(2), MODELS.values(), looks, pictures, strict=True):
         column.image(picture, width="stretch")
-        column.caption(
-            f"**{title}** · smoke score {reply.score:.0%} · {reply.model.name} version {reply.model.version}"
-        )
+        if reply:
+            model = f"{reply.model.name} version {reply.model.version}"
+            column.caption(f"**{title}** · smoke score {reply.score:.0%} · {model}")
+        else:
+            column.caption(f"**{title}** · cannot see")
     downloads(
         choice,
         [
@@ -47,12 +51,27 @@ def show_photo(choice: Choice, photo: Photo, sensitivity: int) -> None:
 def show_clip(choice: Choice, clip: Clip, sensitivity: int) -> None:
     from parts import charts  # Altair and pandas would slow the first page
 
+    interval = st.number_input(
+        "Real seconds between frames",
+        0.001,
+        86400.0,
+        None,
+        1.0,
+        "%g",
+        key=f"{choice.id} interval",
+        placeholder="As the file says",
+        help="For a time-lapse. Times are then real ones, and more of its frames are looked at.",
+        width=260,
+    )
     watches = []
     for step, model in enumerate(MODELS, 1):
         with progress(f"Looking for smoke ({step} of {len(MODELS)})") as tell:
-            watches.append(clip.watch(client(), model, tell, sensitivity=sensitivity))
+            watches.append(clip.watch(client(), model, tell, sensitivity=sensitivity, interval=interval))
+    check_seen(watches)
     finding = findings.clip_finding(watches)
     notice(finding.tone, finding.detail, finding.headline)
+    if notes := findings.notes_on(watches):
+        notice("note", notes)
     left, right = st.columns(2)
     with right:
         charts.timeline(dict(zip(MODELS.values(), watches, strict=True)))

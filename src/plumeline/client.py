@@ -18,6 +18,8 @@ from plumeline.core.video_lines import VIDEO_LINE, ErrorLine, FrameLine, Summary
 
 Media = bytes | str | os.PathLike[str]
 """A file's bytes, or its path."""
+Tile = bool | int | str | None
+"""True, False or a tile's side in pixels. None leaves it to the server."""
 
 
 class Client:
@@ -107,10 +109,11 @@ class Client:
         ref: int | str | None = None,
         *,
         confidence: float | None = None,
-        tile: int | None = None,
+        tile: Tile = None,
+        ignore: Sequence[Box] = (),
     ) -> Reply:
         """`ref` is a version number or an alias; the live champion answers by default."""
-        response = self._request(_path("predictions", model, ref), image, confidence=confidence, tile=tile)
+        response = self._request(_path("predictions", model, ref), image, **_query(confidence, tile, ignore))
         return Reply.model_validate_json(response.content)
 
     def render(
@@ -121,12 +124,12 @@ class Client:
         *,
         format: Literal["overlay", "mask"] = "overlay",
         confidence: float | None = None,
-        tile: int | None = None,
+        tile: Tile = None,
+        ignore: Sequence[Box] = (),
     ) -> bytes:
         """The annotated image as a JPEG, or its mask as a PNG."""
-        return self._request(
-            _path("predictions", model, ref), image, confidence=confidence, tile=tile, format=format
-        ).content
+        query = _query(confidence, tile, ignore)
+        return self._request(_path("predictions", model, ref), image, format=format, **query).content
 
     def video(
         self,
@@ -135,26 +138,36 @@ class Client:
         ref: int | str | None = None,
         *,
         fps: float | None = None,
+        interval: float | None = None,
         confidence: float | None = None,
-        tile: int | None = None,
+        tile: Tile = None,
         ignore: Sequence[Box] = (),
     ) -> Iterator[FrameLine | Summary]:
-        """A line for each sampled frame, and then the summary. A video that breaks off raises instead."""
-        zones = [",".join(map(str, zone)) for zone in ignore]
+        """A line for each sampled frame, and then the summary.
+
+        A video that is damaged, or blind throughout, raises at its end, with the summary as the error's
+        `partial`. That summary is also yielded first if it holds an alarm, and never if it holds none.
+        """
         path = _path("videos", model, ref)
-        with self._request(
-            path, video, stream=True, fps=fps, confidence=confidence, tile=tile, ignore=zones
-        ) as response:
+        query = _query(confidence, tile, ignore)
+        with self._request(path, video, stream=True, fps=fps, interval=interval, **query) as response:
             try:
                 for text in response.iter_lines(chunk_size=2**16):
                     if isinstance(line := VIDEO_LINE.validate_json(text), ErrorLine):
-                        raise from_body({"code": line.code, "message": line.message})
+                        if line.partial.alarms:
+                            yield line.partial
+                        raise line.error()
                     yield line
                     if isinstance(line, Summary):
                         return
             except requests.RequestException as error:
                 raise self._unreachable() from error
         raise Unavailable("The server stopped before the end of the video. Send it again.")
+
+
+def _query(confidence: float | None, tile: Tile, ignore: Sequence[Box]) -> dict[str, Any]:
+    """The server reads and checks them."""
+    return {"confidence": confidence, "tile": tile, "ignore": [",".join(map(str, zone)) for zone in ignore]}
 
 
 def _path(route: str, model: str, ref: int | str | None) -> str:

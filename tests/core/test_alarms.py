@@ -39,9 +39,10 @@ def test_only_what_persists_raises_an_alarm(confidences, expected):
     assert [(a.onset, a.confirmed, a.end) for a in alarms_for(steady(confidences))] == expected
 
 
-def test_a_high_frame_rate_still_needs_a_second():
-    assert not alarms_for(steady([0.9] * 10), fps=30)
-    assert alarms_for(steady([0.9] * 31), fps=30)[0].confirmed == 1
+@pytest.mark.parametrize("fps", [1 / 60, 2, 30])
+def test_persistence_counts_sightings_at_any_pace(fps):
+    assert not alarms_for(steady([0.9] * 2), fps)
+    assert alarms_for(steady([0.9] * 3), fps)[0].confirmed == 2 / fps
 
 
 def test_glare_that_jumps_about_is_not_linked():

@@ -18,7 +18,10 @@ from prometheus_client.parser import text_string_to_metric_families
 from pycocotools import mask as coco
 from support.media import (
     audio_only,
+    captioned,
     damages,
+    flat,
+    interrupted_clip,
     noise_frames,
     png_declaring,
     quadrants,
@@ -165,6 +168,13 @@ class TestImages:
         ("path", "body", "status", "words"),
         [
             ("dcnfyolo", b"", 400, "empty"),
+            ("dcnfyolo", PHOTO[:9000] + b"\xff\xd9", 400, "cut short"),
+            ("dcnfyolo", PHOTO + PHOTO, 415, "/videos"),
+            ("dcnfyolo", saved(captioned(flat(0))), 422, "too dark"),
+            ("bepanet?confidence=1&format=mask", saved(flat(255)), 422, "too bright"),
+            ("dcnfyolo?confidence=1", saved(flat(90, 1, 1), "PNG"), 422, "too small"),
+            ("dcnfyolo?confidence=0.1&confidence=0.9", PHOTO, 400, "twice"),
+            ("dcnfyolo?fps=2", PHOTO, 400, "fps"),
             ("dcnfyolo", PHOTO[:2000], 400, "cut short"),
             ("bepanet", b"some text", 415, "not an image"),
             ("bepanet", b"%PDF-1.7 ...", 415, "not an image"),
@@ -186,6 +196,30 @@ class TestImages:
         response = stack.post(f"/predictions/{path}", body)
         assert (response.status_code, set(response.json())) == (status, {"code", "message"})
         assert words in response.json()["message"]
+
+    @pytest.mark.parametrize(
+        "send",
+        [
+            lambda options: {"files": {"data": PHOTO}, "data": options},
+            lambda options: {"json": {"image": base64.b64encode(PHOTO).decode()} | options},
+        ],
+        ids=["form", "JSON"],
+    )
+    def test_options_beside_the_file_are_honoured_or_refused(self, stack, send):
+        options = {"confidence": 0.05, "tile": 320, "ignore": ["0,0,9,9", "0,0,640,480"]}
+        reply = result(stack.post("/predictions/dcnfyolo", **send(options)))
+        assert reply == result(stack.post("/predictions/dcnfyolo", PHOTO, params=options))
+        assert reply["threshold"] == 0.05 and reply["ignored"]
+        for query, fields in (("", {"confidance": 0.5}), ("", {"tile": 3}), ("?tile=200", {"tile": 300})):
+            refusal = stack.post(f"/predictions/dcnfyolo{query}", **send(fields))
+            assert refusal.status_code == 400 and next(iter(fields)) in refusal.json()["message"]
+
+    def test_zones_apply_to_pictures(self, stack):
+        assert stack.client.predict("bepanet", PHOTO, ignore=[(0, 0, 20, 20)], tile=True).smoke
+        reply = stack.client.predict("bepanet", PHOTO, ignore=[(0, 0, 640, 480)], tile=False)
+        assert (reply.smoke, reply.predictions, reply.coverage) == (False, [], 0) and reply.ignored
+        mask = stack.client.render("bepanet", PHOTO, format="mask", ignore=[(0, 0, 640, 480)])
+        assert not np.asarray(Image.open(io.BytesIO(mask))).any()
 
     def test_two_files_in_a_form_are_refused_rather_than_one_dropped(self, stack):
         assert (
@@ -249,6 +283,39 @@ class TestVideo:
         with pytest.raises(errors.BrokenMedia):
             list(stack.client.video("dcnfyolo", data[: len(data) // 2]))
 
+    def test_a_blind_stretch_is_listed_and_the_alarm_outlasts_it(self, stack, tmp_path):
+        before = counted(stack, "plumeline_blind_images_total")
+        *frames, summary = stack.client.video("dcnfyolo", interrupted_clip(tmp_path / "a.mp4"))
+        assert [frame.blind for frame in frames] == [None] * 4 + ["too_dark"] * 8 + [None] * 2
+        assert [(stretch.start, stretch.end) for stretch in summary.blind] == [(2, 5.5)]
+        assert summary.alarm_spans() == [(0, 6.5)]
+        assert counted(stack, "plumeline_blind_images_total") - before == 8
+
+    def test_a_clip_that_is_blind_throughout_is_an_error(self, stack, tmp_path):
+        clip = write_clip(tmp_path / "a.mp4", [flat(0, 96, 64)] * 4)
+        assert lines(stack.post("/videos/dcnfyolo", clip.read_bytes()))[-1]["code"] == "cannot_see"
+        with pytest.raises(errors.CannotSee):
+            list(stack.client.video("dcnfyolo", clip))
+
+    def test_a_time_lapse_raises_an_alarm_at_its_real_time(self, stack, tmp_path):
+        frames = [example((320, 240), with_smoke=False)] * 8 + [example((320, 240))] * 4
+        data = write_clip(tmp_path / "a.mp4", frames, fps=30).read_bytes()
+        assert lines(stack.post("/videos/dcnfyolo", data))[-1]["alarms"]
+        timed = lines(stack.post("/videos/dcnfyolo", {"interval": 60}, files={"data": data}))[-1]
+        assert [(alarm["onset"], alarm["confirmed"]) for alarm in timed["alarms"]] == [(480, 600)]
+
+    def test_an_alarm_survives_damage_in_the_client_and_the_command(self, stack, tmp_path):
+        data = smoke_clip(file := tmp_path / "a.ts").read_bytes()
+        file.write_bytes(data[:-100])
+        seen = []
+        with pytest.raises(errors.BrokenMedia) as raised:
+            seen.extend(stack.client.video("dcnfyolo", file))
+        assert seen[-1] == raised.value.partial and seen[-1].alarms[0].onset == 2
+        done = stack.run("predict", "dcnfyolo", file, "--output", tmp_path / "out", status=1)
+        assert "alarm from 2.0 s" in done.stdout and "cut off" in done.stderr
+        last = json.loads((tmp_path / "out/results.jsonl").read_text().splitlines()[-1])
+        assert last["code"] == "broken_media" and last["partial"]["alarms"] and last["annotated"]
+
     def test_what_is_no_video_is_refused(self, stack, tmp_path):
         playlist = f"ffconcat version 1.0\nfile '{smoke_clip(tmp_path / 'real.mp4')}'\n".encode()
         for body in (b"", b"text", playlist, audio_only(tmp_path / "a.m4a").read_bytes()):
@@ -295,6 +362,22 @@ class TestPredictCommand:
         assert len(copies) == 5 and len({row["file"] for row in rows}) == 6
         with av.open(tmp_path / "misnamed.smoke.mp4") as copy:
             assert (copy.streams.video[0].name, copy.streams.video[0].frames) == ("h264", 3)
+
+    def test_each_file_of_a_recorders_folder_is_looked_at_or_listed(self, stack, tmp_path):
+        smoke_clip(tmp_path / "cam1.h264")
+        smoke_clip(tmp_path / "cam2.ts").rename(tmp_path / "cam2.rec")
+        smoky = Image.fromarray(example((320, 240)))
+        smoky.save(tmp_path / "burst.tif", save_all=True, append_images=[smoky] * 2)
+        (tmp_path / "black.jpg").write_bytes(saved(flat(0)))
+        (tmp_path / "index.txt").write_text("cam1, cam2")
+        done = stack.run("predict", "dcnfyolo", tmp_path, "--tile", "true", status=1)
+        assert done.stdout.count(": alarm from") == 3 and "black.jpg" not in done.stdout
+        assert "black.jpg: Nothing can be seen" in done.stderr and "index.txt" in done.stderr
+
+    def test_options_on_photos_are_honoured_or_refused(self, stack, tmp_path):
+        (file := tmp_path / "a.jpg").write_bytes(PHOTO)
+        assert "ignored zones" in stack.run("predict", "dcnfyolo", file, "--ignore", "0,0,640,480").stdout
+        assert "--fps" in stack.run("predict", "dcnfyolo", file, "--fps", 5, status=2).stderr
 
     def test_json_goes_to_standard_output(self, stack, tmp_path):
         (tmp_path / "a.jpg").write_bytes(PHOTO)
@@ -435,12 +518,24 @@ class TestFuzzing:
     )
     def test_a_damaged_image_meets_no_500(self, stack, model, kind, damage, query):
         response = stack.post(f"/predictions/{model}", damage(small_photo(kind)), params=query)
-        assert response.status_code in (200, 400, 413, 415), response.text
+        assert response.status_code in (200, 400, 413, 415, 422), response.text
+
+    @hypothesis.given(
+        st.sampled_from(["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF"]),
+        st.floats(0, 1),
+        st.sampled_from([b"", b"\xff\xd9"]),
+    )
+    def test_a_cut_image_gets_the_whole_ones_reply_or_is_refused(self, stack, kind, share, ending):
+        whole = small_photo(kind)
+        response = stack.post("/predictions/dcnfyolo", whole[: int(share * len(whole))] + ending)
+        if response.status_code not in (400, 415):
+            assert result(response) == result(stack.post("/predictions/dcnfyolo", whole))
 
     @hypothesis.given(st.sampled_from(["dcnfyolo", "bepanet"]), st.integers(0, 2), damages(7000))
     def test_a_damaged_video_meets_no_500(self, stack, clips, model, which, damage):
         response = stack.post(f"/videos/{model}", damage(clips[which]))
         assert response.status_code in (200, 400, 413, 415), response.text
         if response.ok:
-            last = lines(response)[-1]
-            assert last.get("frames") or last["code"] in ("broken_media", "too_large"), last
+            *frames, last = lines(response)
+            assert last.get("partial", last)["frames"] == len(frames) > 0
+            assert last["type"] == "summary" or last["code"] in ("broken_media", "too_large", "cannot_see")

@@ -6,7 +6,7 @@ import re
 import pytest
 from PIL import Image
 from support.browser import open_page
-from support.media import smoke_clip, smoke_photo
+from support.media import flat, interrupted_clip, saved, smoke_clip, smoke_photo
 from support.registering import copy_version, corrupt
 from support.servers import BIN, Process, clean_environment, eventually
 
@@ -68,6 +68,25 @@ def test_a_video_plays_with_its_timeline_and_key_frames(stack, tmp_path):
         assert [
             result["alarms"][0]["onset"] for result in json.loads(visitor.download("JSON"))["results"]
         ] == [2, 2]
+
+
+def test_what_cannot_be_seen_is_never_called_clear(stack, tmp_path):
+    with open_page(stack.dashboard) as visitor:
+        visitor.upload("black.jpg", saved(flat(0)))
+        visitor.sees("This could not be checked", "too dark")
+        visitor.upload("dead.mp4", interrupted_clip(tmp_path / "a.mp4", with_smoke=False).read_bytes())
+        visitor.sees("Only part of this video", "Cannot see from 2.0 s to 5.5 s", "Grey marks")
+        assert "No smoke" not in visitor.text()
+
+
+def test_an_image_file_of_several_frames_is_a_clip_with_an_interval(stack):
+    clear, smoky = (Image.open(io.BytesIO(smoke_photo((320, 240), smoke))) for smoke in (False, True))
+    with open_page(stack.dashboard) as visitor:
+        visitor.upload("burst.tif", saved(clear, "TIFF", save_all=True, append_images=[smoky] * 3))
+        visitor.sees("Smoke from 0:01.0", "no clock")
+        visitor.page.get_by_role("spinbutton").fill("60")
+        visitor.page.get_by_role("spinbutton").press("Enter")
+        visitor.sees("Smoke from 1:00.0")
 
 
 def test_two_versions_compare_on_a_video_and_on_their_records(stack, tmp_path):

@@ -3,10 +3,13 @@
 import json
 
 import pytest
-from support.media import smoke_photo
+from support.media import flat, saved, smoke_photo
 from support.versions import make_version
 from ts.context import Context, RequestProcessor
 
+from plumeline.core.errors import CannotSee
+from plumeline.inference.predictor import Predictor
+from plumeline.registry.pyfunc import SmokeModel
 from plumeline.serving.handler import Handler
 
 
@@ -36,6 +39,14 @@ def test_a_bad_request_does_not_fail_its_neighbours(version):
         (200, 7, 0.25),
         (100, 7, 0.25),
     ]
+
+
+def test_the_pyfunc_refuses_a_blind_picture_that_the_predictor_only_marks(tmp_path):
+    make_version(tmp_path, "dcnfyolo")
+    predictor, black = Predictor.load(tmp_path), saved(flat(0))
+    assert predictor.predict(black, 0.001).blind == "too_dark"
+    with pytest.raises(CannotSee, match="too dark"):
+        SmokeModel(predictor).predict([smoke_photo(), black])
 
 
 def test_a_version_of_the_wrong_task_says_so(version):

@@ -6,10 +6,11 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from plumeline.api.queries import ImageQuery
-from plumeline.api.service import FILE_BODIES, add_model_routes, service_of
+from plumeline.api.service import FILE_BODIES, Service, add_model_routes, service_of
 from plumeline.api.uploads import read_image
+from plumeline.core import zones
 from plumeline.core.errors import BrokenMedia
-from plumeline.core.prediction import Reply
+from plumeline.core.prediction import Format, Reply
 from plumeline.media import images, overlay
 from plumeline.serving.wire import Options
 
@@ -17,8 +18,7 @@ _MEDIA_TYPES = {"json": "application/json", "overlay": "image/jpeg", "mask": "im
 _JPEG_MAX_SIDE = 65500
 
 
-def _draw(image: bytes, body: bytes, form: str) -> bytes:
-    reply = Reply.model_validate_json(body)
+def _draw(image: bytes, reply: Reply, form: Format) -> bytes:
     if form == "mask":
         return images.encode(overlay.smoke_mask(reply) * 255, ".png")
     return images.encode(
@@ -26,23 +26,33 @@ def _draw(image: bytes, body: bytes, form: str) -> bytes:
     )
 
 
+async def _rendered(service: Service, image: bytes, reply: Reply, form: Format) -> bytes:
+    if form == "json":
+        return reply.to_json().encode()
+    async with service.drawing:
+        return await asyncio.to_thread(_draw, image, reply, form)
+
+
 async def predict(request: Request, query: Annotated[ImageQuery, Query()]) -> Response:
     """Look for smoke in one image. Coordinates are pixels of the upright original."""
     service, model = service_of(request), request.path_params["model"]
     service.node.serves(model)
     with service.metrics.request("predictions", model) as labels, service.images.place():
-        if not (image := await read_image(request)):
+        image, fields = await read_image(request)
+        if fields or request.query_params:
+            query = ImageQuery.of([*request.query_params.multi_items(), *fields])
+        if not image:
             raise BrokenMedia(images.EMPTY)
         with await service.node.lease(model, request.path_params.get("ref")) as lease:
             labels.version = str(lease.slot.key.version)
             answer = await lease.predict(image, Options(confidence=query.confidence, tile=query.tile))
-        service.metrics.looked(labels, answer.outcome.smoke, answer.outcome.cannot_see)
-        body = answer.body
-        if answer.outcome.cannot_see:
-            Reply.model_validate_json(body).answered()
-        if query.format != "json":
-            async with service.drawing:
-                body = await asyncio.to_thread(_draw, image, body, query.format)
+        if query.format == "json" and not query.ignore and not answer.outcome.cannot_see:
+            service.metrics.looked(labels, answer.outcome.smoke, cannot_see=False)
+            body = answer.body  # as the handler wrote it, which saves parsing it
+        else:
+            reply = zones.outside(Reply.model_validate_json(answer.body), query.ignore)
+            service.metrics.looked(labels, reply.smoke, reply.cannot_see)
+            body = await _rendered(service, image, reply.answered(), query.format)
         headers = {"X-Model-Name": model, "X-Model-Version": labels.version}
         return Response(body, headers=headers, media_type=_MEDIA_TYPES[query.format])
 

@@ -1,16 +1,25 @@
-"""The query parameters, checked before any body is read."""
+"""A request's options. Those in the query are checked before any body is read."""
 
-from typing import Annotated, Any
+from collections.abc import Iterable
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema
 
-from plumeline.core.prediction import Format, parse_zone
+from plumeline.core.errors import InvalidRequest
+from plumeline.core.options import DEFAULT_TILE, parse_tile, parse_zone
+from plumeline.core.prediction import Box, Format
 
-DEFAULT_TILE = 1024
+Fields = Iterable[tuple[str, Any]]
+"""Names and values from a query, a form or a JSON body."""
+
+_TEXT = WithJsonSchema({"type": "string"})
 
 
-def _tile_switch(value: Any) -> Any:
-    return {"true": DEFAULT_TILE, "false": None, "0": None}.get(str(value).lower(), value)
+def _zones_in(value: Any) -> list[Any]:
+    """JSON gives one zone or a list of them, each as text or as four numbers."""
+    several = isinstance(value, list) and all(isinstance(zone, str | list) for zone in value)
+    return value if several else [value]
 
 
 class _Query(BaseModel):
@@ -19,10 +28,33 @@ class _Query(BaseModel):
     confidence: float | None = Field(
         default=None, ge=0, le=1, description="The version's own threshold by default"
     )
-    tile: Annotated[Annotated[int, Field(ge=96, le=65536)] | None, BeforeValidator(_tile_switch)] = Field(
+    tile: Annotated[int, BeforeValidator(parse_tile), _TEXT] | None = Field(
         default=None,
         description=f"Also look at overlapping tiles of this many pixels; `true` means {DEFAULT_TILE}",
     )
+    ignore: list[Annotated[Box, BeforeValidator(parse_zone), _TEXT]] = Field(
+        default=[],
+        max_length=64,
+        description="Zones in which smoke does not count, each left,top,right,bottom",
+    )
+
+    @classmethod
+    def of(cls, fields: Fields) -> Self:
+        """Zones add up. Any other option that comes twice must have one value, or one would be dropped."""
+        values: dict[str, Any] = {"ignore": []}
+        for name, value in fields:
+            if value is None and name in cls.model_fields:
+                continue
+            if name == "ignore":
+                values[name] += _zones_in(value)
+            elif str(values.setdefault(name, value)).lower() != str(value).lower():
+                raise InvalidRequest(f"{name[:60]} is given twice, with different values. Give it once.")
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise RequestValidationError(
+                [e | {"loc": ("query", *e["loc"])} for e in error.errors()]
+            ) from None
 
 
 class ImageQuery(_Query):
@@ -30,14 +62,15 @@ class ImageQuery(_Query):
 
 
 class VideoQuery(_Query):
-    fps: float = Field(default=2, ge=0.001, le=120, description="Frames to look at in each second")
-    ignore: list[str] = Field(
-        default=[], max_length=64, description="Zones that raise no alarm, each left,top,right,bottom"
+    fps: float | None = Field(
+        default=None,
+        ge=0.001,
+        le=120,
+        description="Frames to look at in each second. 2 by default, and more in a clip of under 5 s",
     )
-
-    @field_validator("ignore")
-    @classmethod
-    def _are_zones(cls, zones: list[str]) -> list[str]:
-        for zone in zones:
-            parse_zone(zone)
-        return zones
+    interval: float | None = Field(
+        default=None,
+        ge=0.001,
+        le=86400,
+        description="The real seconds between frames, for a time-lapse or a stream without a clock",
+    )

@@ -3,13 +3,14 @@
 import re
 
 from fastapi import FastAPI, Request
-from pydantic import ValidationError
+from fastapi.exceptions import RequestValidationError
 from starlette.datastructures import QueryParams
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from plumeline.api import images
 from plumeline.api.errors import as_ours, error_response
 from plumeline.api.queries import ImageQuery
+from plumeline.core.errors import InvalidRequest
 
 _PATH = re.compile(r"/predictions/(?P<model>\w+)(?:/(?P<ref>\w+))?")
 _DEFAULTS = ImageQuery()
@@ -17,8 +18,8 @@ _DEFAULTS = ImageQuery()
 
 def _valid_query(text: bytes) -> ImageQuery | None:
     try:
-        return ImageQuery.model_validate(dict(QueryParams(text))) if text else _DEFAULTS
-    except ValidationError:
+        return ImageQuery.of(QueryParams(text).multi_items()) if text else _DEFAULTS
+    except (RequestValidationError, InvalidRequest):
         return None
 
 

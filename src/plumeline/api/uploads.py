@@ -1,4 +1,4 @@
-"""Reading a request's file, in any of the ways that clients send one, within a limit."""
+"""Reading a request's file and the fields beside it, however they are sent, within a limit."""
 
 import asyncio
 import binascii
@@ -11,6 +11,7 @@ from fastapi import Request
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
+from plumeline.api.queries import Fields
 from plumeline.core.errors import InvalidRequest, TooLarge
 from plumeline.core.limits import MAX_IMAGE_BYTES, MAX_VIDEO_BYTES
 
@@ -43,7 +44,7 @@ def _content_type(request: Request) -> str:
     return request.headers.get("content-type", "").partition(";")[0].strip().lower()
 
 
-async def _form_file(request: Request, limit: int, refusal: TooLarge) -> IO[bytes]:
+async def _form_file(request: Request, limit: int, refusal: TooLarge) -> tuple[IO[bytes], Fields]:
     try:
         form = await MultiPartParser(
             request.headers, _chunks(request, limit + _FORM_OVERHEAD, refusal), max_files=4
@@ -58,36 +59,39 @@ async def _form_file(request: Request, limit: int, refusal: TooLarge) -> IO[byte
         raise InvalidRequest(
             "Send exactly one file, in a field named data, file or image: curl -F data=@photo.jpg."
         )
-    return files[0][1].file
+    return files[0][1].file, [(name, value) for name, value in form.multi_items() if isinstance(value, str)]
 
 
-def _from_json(body: bytes) -> bytes:
+def _from_json(body: bytes) -> tuple[bytes, Fields]:
     try:
         content = json.loads(body)
-        text = next(content[field] for field in _FIELDS if field in content)
+        text = next(content.pop(field) for field in _FIELDS if field in content)
         text = text.get("b64") or text["value"] if isinstance(text, dict) else text
-        return binascii.a2b_base64("".join(text.rpartition(";base64,")[2].split()), strict_mode=True)
+        image = binascii.a2b_base64("".join(text.rpartition(";base64,")[2].split()), strict_mode=True)
+        return image, content.items()
     except (ValueError, TypeError, KeyError, AttributeError, StopIteration, RecursionError):
         raise InvalidRequest(
             'A JSON body is {"image": "<the file in base64>"}. URLs are never fetched.'
         ) from None
 
 
-async def read_image(request: Request) -> bytes:
+async def read_image(request: Request) -> tuple[bytes, Fields]:
     refusal, kind = _too_large("image", MAX_IMAGE_BYTES), _content_type(request)
     if kind == "multipart/form-data":
-        with await _form_file(request, MAX_IMAGE_BYTES, refusal) as file:
-            return file.read()
+        file, fields = await _form_file(request, MAX_IMAGE_BYTES, refusal)
+        with file:
+            return file.read(), fields
     limit = MAX_IMAGE_BYTES * 7 // 5 if kind == "application/json" else MAX_IMAGE_BYTES
     body = b"".join([chunk async for chunk in _chunks(request, limit, refusal)])
+    fields = []
     if body[:64].lstrip().startswith(b"{"):  # by content: curl -d labels JSON as a form
-        body = await asyncio.to_thread(_from_json, body)
+        body, fields = await asyncio.to_thread(_from_json, body)
     if len(body) > MAX_IMAGE_BYTES:
         raise refusal
-    return body
+    return body, fields
 
 
-async def read_video(request: Request) -> IO[bytes]:
+async def read_video(request: Request) -> tuple[IO[bytes], Fields]:
     """Into a file with no name, which nothing can leave behind. An MP4's index may come last."""
     refusal = _too_large("video", MAX_VIDEO_BYTES)
     if _content_type(request) == "multipart/form-data":
@@ -100,4 +104,4 @@ async def read_video(request: Request) -> IO[bytes]:
     except BaseException:
         file.close()
         raise
-    return file
+    return file, []

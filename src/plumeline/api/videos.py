@@ -15,9 +15,9 @@ from plumeline.api.metrics import Labels
 from plumeline.api.queries import VideoQuery
 from plumeline.api.service import FILE_BODIES, Service, add_model_routes, service_of
 from plumeline.api.uploads import read_video
-from plumeline.core.alarms import SUSTAIN, AlarmTracker
-from plumeline.core.errors import PlumelineError, from_body
-from plumeline.core.prediction import ModelId, Reply, parse_zone
+from plumeline.core.analysis import Analysis
+from plumeline.core.errors import PlumelineError
+from plumeline.core.prediction import ModelId, Reply
 from plumeline.core.video_lines import ErrorLine, FrameLine, Summary, VideoLine
 from plumeline.inference.views import detail_needed
 from plumeline.media import images
@@ -31,10 +31,12 @@ _AHEAD = 2
 _STALL_SECONDS = 60
 
 
-class _Analysis:
+class _Run:
     def __init__(self, video: Video, query: VideoQuery, lease: Lease, decoder: ThreadPoolExecutor) -> None:
         self._video, self._query, self._lease, self._decoder = video, query, lease, decoder
-        self._threshold = lease.slot.facts.threshold if query.confidence is None else query.confidence
+        threshold = lease.slot.facts.threshold if query.confidence is None else query.confidence
+        model = ModelId(name=lease.slot.key.model, version=lease.slot.key.version)
+        self._analysis = Analysis(model, threshold, query.ignore)
 
     def _encoded(self) -> Iterator[tuple[Frame, bytes]]:
         """Each sampled frame, no larger than the model needs it, and uncompressed."""
@@ -43,7 +45,7 @@ class _Analysis:
             yield frame, images.encode(frame.pixels(detail), ".bmp")
 
     async def _predict(self, frame: Frame, data: bytes) -> tuple[Frame, Reply]:
-        options = Options(confidence=SUSTAIN * self._threshold, tile=self._query.tile, size=frame.size)
+        options = Options(confidence=self._analysis.confidence, tile=self._query.tile, size=frame.size)
         return frame, Reply.model_validate_json((await self._lease.predict(data, options)).body)
 
     async def _replies(self) -> AsyncGenerator[tuple[Frame, Reply], None]:
@@ -70,26 +72,18 @@ class _Analysis:
 
     async def lines(self) -> AsyncGenerator[VideoLine, None]:
         """An error before the first frame is raised, and a later one is the last line."""
-        tracker = AlarmTracker(self._threshold, [parse_zone(zone) for zone in self._query.ignore])
-        count, reached, failure = 0, 0.0, None
+        reached = 0.0
         try:
             async with aclosing(self._replies()) as replies:
                 async for frame, reply in replies:
-                    count, reached = count + 1, frame.time
-                    alarm = tracker.update(frame.time, reply.predictions)
-                    fields = dict(reply.at(self._threshold)) | {"time": frame.time}
-                    yield FrameLine(**fields, frame=frame.index, latency=reply.time, alarm=alarm)
+                    reached = frame.time
+                    yield self._analysis.add(reply, frame.time, frame.index, latency=reply.time)
+            yield self._analysis.summary(self._video.notes).answered()
         except PlumelineError as error:
-            if not count:
+            if not self._analysis.frames:
                 raise
-            failure = error
-        model = ModelId(name=self._lease.slot.key.model, version=self._lease.slot.key.version)
-        summary = Summary(model=model, frames=count, threshold=self._threshold, alarms=tracker.alarms())
-        yield (
-            ErrorLine(code=failure.code, message=str(failure), stopped_at=reached, partial=summary)
-            if failure
-            else summary
-        )
+            partial = self._analysis.summary(self._video.notes)
+            yield ErrorLine(code=error.code, message=str(error), stopped_at=reached, partial=partial)
 
 
 class _Lines(StreamingResponse):
@@ -122,7 +116,7 @@ async def _as_text(
         if isinstance(line, FrameLine):
             service.metrics.looked(labels, line.smoke, line.cannot_see)
         elif isinstance(line, ErrorLine):
-            labels.status = from_body({"code": line.code, "message": line.message}).status
+            labels.status = line.error().status
         yield line.model_dump_json(exclude_none=True) + "\n"
         line = await anext(rest, None)
 
@@ -136,12 +130,14 @@ async def analyse(request: Request, query: Annotated[VideoQuery, Query()]) -> Re
         held.enter_context(service.videos.place())
         lease = held.enter_context(await service.node.lease(model, request.path_params.get("ref")))
         labels.version = str(lease.slot.key.version)
-        file = held.enter_context(await read_video(request))
-        video = held.enter_context(await asyncio.to_thread(Video, file))
+        file, fields = await read_video(request)
+        held.enter_context(file)
+        query = VideoQuery.of([*request.query_params.multi_items(), *fields])
+        video = held.enter_context(await asyncio.to_thread(Video, file, query.interval))
         decoder = ThreadPoolExecutor(1)
         held.push_async_callback(asyncio.to_thread, decoder.shutdown)  # before the file closes under it
         held.callback(video.interrupt)
-        lines = await held.enter_async_context(aclosing(_Analysis(video, query, lease, decoder).lines()))
+        lines = await held.enter_async_context(aclosing(_Run(video, query, lease, decoder).lines()))
         text = _as_text(await anext(lines), lines, service, labels)
         return _Lines(text, held.pop_all(), {"X-Model-Name": model, "X-Model-Version": labels.version})
 

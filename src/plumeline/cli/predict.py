@@ -1,28 +1,33 @@
 """`plumeline predict`."""
 
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, TypeVar
 
 from typer import Argument, Exit, Option
 
 from plumeline.cli import output
 from plumeline.cli.arguments import Json, Model
 
-if TYPE_CHECKING:
-    from plumeline.workflows.predict import Result
+T = TypeVar("T")
 
 
-def _verdict(result: "Result") -> str:
-    from plumeline.core.video_lines import Summary
+def _parsed(option: str, parse: Callable[[str], T], text: str) -> T:
+    from plumeline.core.errors import InvalidRequest
 
-    last = result.lines[-1]
-    if not isinstance(last, Summary):
-        return f"{'smoke' if last.smoke else 'no smoke'} (score {last.score:.2f})"
-    spans = ", ".join(f"{onset:.1f} s to {end:.1f} s" for onset, end in last.alarm_spans())
-    smoky = sum(getattr(line, "smoke", False) for line in result.lines)
-    return f"{f'alarm from {spans}' if spans else 'no alarm'} (smoke in {smoky} of {last.frames} frames)"
+    try:
+        return parse(text)
+    except ValueError as error:
+        raise InvalidRequest(f"{option}: {error}.") from None
+
+
+def _list_failures(failures: list[str], total: int) -> None:
+    if failures:
+        output.warn(
+            "\n".join([f"{len(failures)} of {total} files could not be looked at in full:", *failures])
+        )
 
 
 def predict(
@@ -35,10 +40,17 @@ def predict(
         str | None, Option("--ref", metavar="REF", help="A version or alias. The champion by default.")
     ] = None,
     confidence: Annotated[float | None, Option(help="The version's own threshold by default.")] = None,
-    tile: Annotated[int | None, Option(help="Also look at tiles of this many pixels.")] = None,
-    fps: Annotated[float | None, Option(help="Video frames to look at in each second. 2 by default.")] = None,
+    tile: Annotated[
+        str | None, Option(metavar="PIXELS", help="Also look at tiles of this size, or true or false.")
+    ] = None,
+    fps: Annotated[
+        float | None, Option(help="Video frames to look at in each second: 2, or more in a short clip.")
+    ] = None,
+    interval: Annotated[
+        float | None, Option(help="The real seconds between a video's frames, as in a time-lapse.")
+    ] = None,
     ignore: Annotated[
-        list[str] | None, Option(metavar="L,T,R,B", help="A zone that raises no alarm.")
+        list[str] | None, Option(metavar="L,T,R,B", help="A zone in which smoke does not count.")
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -46,38 +58,45 @@ def predict(
     from plumeline.client import Client
     from plumeline.core.catalog import task_of
     from plumeline.core.errors import InvalidRequest
-    from plumeline.core.prediction import parse_zone
-    from plumeline.workflows.predict import Batch, Job, OutputFolder, find_inputs
+    from plumeline.core.options import parse_tile, parse_zone
+    from plumeline.workflows import verdicts
+    from plumeline.workflows.inputs import any_clip, find_inputs
+    from plumeline.workflows.predict import Batch, Job, OutputFolder
 
     task_of(model)
-    try:
-        job = Job(model, ref, confidence, tile, fps, [parse_zone(zone) for zone in ignore or []])
-    except ValueError as error:
-        raise InvalidRequest(f"--ignore: {error}.") from None
-    files, failures = find_inputs(paths), []
+    tile_side = None if tile is None else _parsed("--tile", parse_tile, tile)
+    zones = [_parsed("--ignore", parse_zone, zone) for zone in ignore or []]
+    job = Job(model, ref, confidence, tile_side, fps, interval, zones)
+    inputs = find_inputs(paths)
+    if (fps is not None or interval is not None) and not any_clip(inputs.files):
+        raise InvalidRequest("--fps and --interval are for videos, and these are pictures. Leave them out.")
+    if inputs.skipped:
+        output.warn(verdicts.skipped_files(inputs.skipped))
+    failures: list[str] = []
+    total = len(inputs.files)
     with ExitStack() as stack:
+        stack.callback(_list_failures, failures, total)  # also where the batch is cut short
         client, bar = stack.enter_context(Client()), stack.enter_context(output.progress_bar())
         target = OutputFolder(folder) if folder else None
         log = stack.enter_context(target.claim("results", ".jsonl").open("w")) if target else None
-        task = bar.add_task("Predicting", total=len(files))
+        task = bar.add_task("Predicting", total=total)
         batch = Batch(
             client,
             job,
             target,
             lambda file, at: bar.update(task, description=output.plain(f"{file.name} {at:.0f} s")),
         )
-        for result in batch.run(files):
+        for result in batch.run(inputs.files):
             if log:
                 log.write(result.json_lines())
             if as_json:
                 sys.stdout.write(result.json_lines())
-            elif not result.error:
-                output.say(f"{result.file}: {_verdict(result)}")
+            elif verdict := verdicts.verdict(result):
+                output.say(f"{result.file}: {verdict}")
             if result.error:
                 failures.append(f"  {result.file}: {result.error}")
             bar.update(task, advance=1, description="Predicting")
     if log:
         output.warn(f"Results are in {log.name}, beside the annotated copies.")
     if failures:
-        output.warn("\n".join([f"{len(failures)} of {len(files)} files could not be looked at:", *failures]))
         raise Exit(output.REFUSED)

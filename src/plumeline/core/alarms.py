@@ -5,19 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plumeline.core.geometry import Floats, areas, intersections
+from plumeline.core.geometry import areas, intersections
 from plumeline.core.prediction import Box, Prediction
 from plumeline.core.video_lines import Alarm
+from plumeline.core.zones import is_ignored
 
 SUSTAIN = 0.5
 """Hysteresis: an alarm needs the threshold to start, and is then followed down to this share of it."""
-_CONFIRM_SIGHTINGS = 3
-_CONFIRM_SECONDS = 1.0
+CONFIRM_SIGHTINGS = 3
+"""Sightings are counted, and not seconds, since a time-lapse shows an hour in one."""
 _CANDIDATE_MISSES = 1
 _ALARM_MISSES = 3
 _ALARM_GAP_SECONDS = 2.0
 _LINK_OVERLAP = 0.3
-_IGNORED_SHARE = 0.5
 
 
 @dataclass
@@ -31,6 +31,8 @@ class _Track:
     peak: float = 0
     sightings: int = 0
     misses: int = 0
+    missing_seconds: float = 0
+    """Since it was last seen, without the time in which nothing could be."""
     confirmed: float | None = None
 
     def alarm(self) -> Alarm:
@@ -57,52 +59,46 @@ def _linked(a: Box, b: Box) -> bool:
     return bool(intersections(pair[:1], pair[1:])[0, 0] >= _LINK_OVERLAP * max(areas(pair).min(), 1e-6))
 
 
-def _covered(box: Box, zones: Floats) -> float:
-    """The share of the box that lies in any zone. Their edges cut it into cells, each in or out."""
-    if not len(zones):
-        return 0
-    corners = np.vstack([zones.reshape(-1, 2).clip(box[:2], box[2:]), box[:2], box[2:]])
-    xs, ys = np.unique(corners[:, 0]), np.unique(corners[:, 1])
-    x, y = (xs[:-1, None] + xs[1:, None]) / 2, (ys[:-1, None] + ys[1:, None]) / 2
-    inside = ((zones[:, 0] < x) & (x < zones[:, 2])) @ ((zones[:, 1] < y) & (y < zones[:, 3])).T
-    cells = np.outer(np.diff(xs), np.diff(ys))
-    return float(cells[inside].sum() / max(cells.sum(), 1e-9))
-
-
 class AlarmTracker:
     def __init__(self, threshold: float, ignore: Sequence[Box] = ()) -> None:
-        self._threshold, self._zones = threshold, np.array(ignore, np.float32).reshape(-1, 4)
+        self._threshold = threshold
+        self._zones = ignore
+        self._time = 0.0
         self._tracks: list[_Track] = []
         self._ended: list[Alarm] = []
 
     def _counts(self, found: Prediction) -> bool:
-        return (
-            found.confidence >= SUSTAIN * self._threshold
-            and _covered(found.xyxy, self._zones) < _IGNORED_SHARE
-        )
+        return found.confidence >= SUSTAIN * self._threshold and not is_ignored(found, self._zones)
 
     def _see(self, track: _Track, time: float, found: list[Prediction]) -> None:
         confidence = max(prediction.confidence for prediction in found)
         track.latest = _around([prediction.xyxy for prediction in found])
         track.region, track.peak = _around([track.region, track.latest]), max(track.peak, confidence)
         track.area = sum(prediction.coverage or 0 for prediction in found)
-        track.end, track.misses = time, 0
+        track.end = time
+        track.misses = 0
+        track.missing_seconds = 0
         track.sightings += 1
-        persisted = track.sightings >= _CONFIRM_SIGHTINGS and time - track.onset >= _CONFIRM_SECONDS - 1e-6
-        if track.confirmed is None and persisted:
+        if track.confirmed is None and track.sightings >= CONFIRM_SIGHTINGS:
             track.confirmed = time
 
     def _lives_on(self, track: _Track, time: float) -> bool:
         track.misses += 1
+        track.missing_seconds += time - self._time
         if track.confirmed is None:
             return track.misses <= _CANDIDATE_MISSES
-        if track.misses <= _ALARM_MISSES or time - track.end <= _ALARM_GAP_SECONDS:
+        if track.misses <= _ALARM_MISSES or track.missing_seconds <= _ALARM_GAP_SECONDS + 1e-6:
             return True
         self._ended.append(track.alarm())
         return False
 
-    def update(self, time: float, predictions: Sequence[Prediction]) -> bool:
-        """Take the next frame's predictions, best first, and tell whether an alarm is now on."""
+    def update(self, time: float, predictions: Sequence[Prediction], blind: bool = False) -> bool:
+        """Take the next frame's predictions, best first, and tell whether an alarm is now on.
+
+        In a `blind` frame, smoke that passes the threshold is a sighting, and nothing is a miss.
+        """
+        if blind:
+            predictions = [found for found in predictions if found.confidence >= self._threshold]
         self._tracks.sort(key=lambda track: track.confirmed is None)  # alarms choose first, then the oldest
         claimed: list[list[Prediction]] = [[] for _ in self._tracks]
         for found in filter(self._counts, predictions):
@@ -119,9 +115,10 @@ class AlarmTracker:
             sighted = seen and (track.confirmed is not None or seen[0].confidence >= self._threshold)
             if sighted:
                 self._see(track, time, seen)
-            if sighted or self._lives_on(track, time):
+            if sighted or blind or self._lives_on(track, time):
                 alive.append(track)
         self._tracks = alive
+        self._time = time
         return any(track.confirmed is not None for track in alive)
 
     def alarms(self) -> list[Alarm]:

@@ -1,6 +1,6 @@
 """The reply to one image, in pixels of the upright original."""
 
-import math
+from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -13,7 +13,7 @@ Box = tuple[float, float, float, float]
 Format = Literal["json", "overlay", "mask"]
 
 Blindness = Literal["too_small", "too_dark", "too_bright", "blank", "blurred", "noise"]
-BLINDNESS: dict[Blindness, str] = {
+_BLINDNESS: dict[Blindness, str] = {
     "too_small": "too small",
     "too_dark": "too dark",
     "too_bright": "too bright",
@@ -24,14 +24,14 @@ BLINDNESS: dict[Blindness, str] = {
 """Why nothing can be seen, in words that follow "the picture is"."""
 
 
-def parse_zone(text: str) -> Box:
-    try:
-        left, top, right, bottom = map(float, text.split(","))
-    except ValueError:
-        raise ValueError("a zone is left,top,right,bottom in pixels") from None
-    if not (left < right and top < bottom and math.isfinite(left + top + right + bottom)):
-        raise ValueError("a zone needs left < right and top < bottom")
-    return max(left, 0), max(top, 0), min(right, 1e6), min(bottom, 1e6)
+def in_words(reasons: Iterable[Blindness]) -> str:
+    return " or ".join(_BLINDNESS[reason] for reason in dict.fromkeys(reasons))
+
+
+def cannot_see(what: str, reasons: Iterable[Blindness]) -> CannotSee:
+    return CannotSee(
+        f"Nothing can be seen: {what} is {in_words(reasons)}, so smoke is not ruled out. Check the camera."
+    )
 
 
 class Rle(BaseModel):
@@ -88,6 +88,7 @@ class Reply(BaseModel):
     time: float = Field(description="Seconds spent decoding and predicting")
     predictions: list[Prediction] = Field(description="Best first")
     coverage: float | None = Field(default=None, description="Masks only: the smoke's share of the image")
+    ignored: list[Prediction] | None = Field(default=None, description="Those that lie in ignored zones")
     blind: Blindness | None = Field(default=None, description="Why little or nothing can be seen, if so")
 
     @property
@@ -98,10 +99,7 @@ class Reply(BaseModel):
     def answered(self) -> Self:
         """This reply, or CannotSee where it would pass for "no smoke" without the model having seen."""
         if self.blind and self.cannot_see:
-            raise CannotSee(
-                f"Nothing can be seen: the picture is {BLINDNESS[self.blind]}, so smoke is not ruled out. "
-                "Check the camera, or send a clearer picture."
-            )
+            raise cannot_see("the picture", [self.blind])
         return self
 
     @property

@@ -9,7 +9,7 @@ from typing import Literal
 
 from plumeline.core.prediction import Reply
 from plumeline.core.video_lines import FrameLine
-from plumeline.workflows.trial import Watch
+from plumeline.workflows.trial import ClipResult
 
 Tone = Literal["smoke", "unsure", "clear"]
 
@@ -25,42 +25,53 @@ def clock(seconds: float) -> str:
     return f"{int(seconds // 60)}:{seconds % 60:04.1f}"
 
 
-def photo_finding(replies: Sequence[Reply]) -> Finding:
-    if all(reply.smoke for reply in replies):
-        coverage = max(reply.coverage or 0 for reply in replies)
+def photo_finding(replies: Sequence[Reply | None]) -> Finding:
+    """None stands for a model that cannot see, beside one that found smoke."""
+    smoky = [reply for reply in replies if reply and reply.smoke]
+    if len(smoky) == len(replies):
+        coverage = max(reply.coverage or 0 for reply in smoky)
         share = f"about {coverage:.0%}" if coverage >= 0.01 else "less than 1%"
         return Finding("smoke", "Smoke found", f"Both models see it. It covers {share} of the picture.")
-    if any(reply.smoke for reply in replies):
+    if smoky:
+        other = "does not" if all(replies) else "cannot see in this picture"
         return Finding(
-            "unsure", "Possibly smoke", "One model sees smoke and the other does not. Have a look."
+            "unsure", "Possibly smoke", f"One model sees smoke and the other {other}. Have a look."
         )
     return Finding("clear", "No smoke found", "Neither model sees smoke in this picture.")
 
 
-def clip_finding(watches: Sequence[Watch]) -> Finding:
-    damage = next((watch.damage for watch in watches if watch.damage), "")
-    if onsets := [watch.alarms[0].onset for watch in watches if watch.alarms]:
+def not_seen(watches: Sequence[ClipResult]) -> str:
+    """The clip's damage and its blind stretches, or an empty string."""
+    damage = next((watch.damage for watch in watches if watch.damage), None)
+    blindest = max((watch.summary for watch in watches), key=lambda summary: summary.blind_frames)
+    return " ".join(filter(None, [damage, blindest.blind_note()]))
+
+
+def notes_on(watches: Sequence[ClipResult]) -> str:
+    return " ".join(dict.fromkeys(note for watch in watches for note in watch.summary.notes))
+
+
+def clip_finding(watches: Sequence[ClipResult]) -> Finding:
+    gaps = not_seen(watches)
+    if onsets := [watch.summary.alarms[0].onset for watch in watches if watch.summary.alarms]:
+        start = clock(min(onsets))
         if len(onsets) == len(watches):
-            return Finding(
-                "smoke", f"Smoke from {clock(min(onsets))}", f"Both models raised an alarm. {damage}"
-            )
-        return Finding(
-            "unsure",
-            f"Possibly smoke from {clock(min(onsets))}",
-            f"One of the models raised an alarm. {damage}",
-        )
-    if damage:
-        return Finding("unsure", "Only part of this video could be checked", damage)
-    if any(line.smoke for watch in watches for line in watch.lines):
-        return Finding(
-            "unsure", "No alarm", "Some frames looked like smoke, but not for long enough to raise one."
-        )
+            return Finding("smoke", f"Smoke from {start}", f"Both models raised an alarm. {gaps}")
+        return Finding("unsure", f"Possibly smoke from {start}", f"One of the models raised an alarm. {gaps}")
+    glimpsed = any(line.smoke for watch in watches for line in watch.lines)
+    glimpses = "Some frames looked like smoke, but too few in a row to raise an alarm." if glimpsed else ""
+    if gaps:
+        return Finding("unsure", "Only part of this video could be checked", f"{gaps} {glimpses}")
+    if glimpsed:
+        return Finding("unsure", "No alarm", glimpses)
     return Finding("clear", "No smoke found", "Neither model saw smoke in this video.")
 
 
-def who_alarmed_first(watches: Sequence[Watch]) -> str:
+def who_alarmed_first(watches: Sequence[ClipResult]) -> str:
     times = {
-        f"version {w.lines[0].model.version}": min(a.confirmed for a in w.alarms) for w in watches if w.alarms
+        f"version {w.lines[0].model.version}": min(a.confirmed for a in w.summary.alarms)
+        for w in watches
+        if w.summary.alarms
     }
     if not times:
         return "No version raised an alarm."
@@ -69,20 +80,17 @@ def who_alarmed_first(watches: Sequence[Watch]) -> str:
     return f"{' and '.join(first).capitalize()} alarmed {how}, at {clock(min(times.values()))}."
 
 
-def as_json(name: str, replies: Sequence[Reply] = (), watches: Sequence[Watch] = ()) -> str:
+def as_json(name: str, replies: Sequence[Reply] = (), watches: Sequence[ClipResult] = ()) -> str:
     results = [reply.model_dump(exclude_none=True) for reply in replies]
     for watch in watches:
-        frames, alarms = (
-            [part.model_dump(exclude_none=True) for part in parts] for parts in (watch.lines, watch.alarms)
-        )
-        results.append(
-            {"model": frames[0]["model"], "alarms": alarms, "error": watch.damage, "frames": frames}
-        )
+        summary = watch.summary.model_dump(include={"model", "alarms", "blind", "notes"}, exclude_none=True)
+        frames = [line.model_dump(exclude_none=True) for line in watch.lines]
+        results.append(summary | {"error": watch.damage, "frames": frames})
     return json.dumps({"file": name, "results": results})
 
 
 def as_csv(name: str, replies: Sequence[Reply]) -> str:
-    """A row for each prediction, or for each image or frame that has none."""
+    """A row for each prediction, or for each image or frame that has none. `smoke` is empty if unknown."""
     safe_name = f"'{name}" if name.lstrip()[:1] in tuple("=+-@") else name  # or a spreadsheet would run it
     writer = csv.writer(text := io.StringIO())
     writer.writerow(
@@ -99,6 +107,7 @@ def as_csv(name: str, replies: Sequence[Reply]) -> str:
             "width",
             "height",
             "confidence",
+            "blind",
         ]
     )
     for reply in replies:
@@ -108,12 +117,12 @@ def as_csv(name: str, replies: Sequence[Reply]) -> str:
             reply.model.name,
             reply.model.version,
             time,
-            reply.smoke,
+            None if reply.cannot_see else reply.smoke,
             reply.score,
             reply.coverage,
         ]
         ends: list[list[float | None]] = [
             [p.x, p.y, p.width, p.height, p.confidence] for p in reply.predictions
         ]
-        writer.writerows(start + end for end in ends or [[None] * 5])
+        writer.writerows([*start, *end, reply.blind] for end in ends or [[None] * 5])
     return text.getvalue()

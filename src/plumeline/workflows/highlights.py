@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 
 from plumeline.core.video_lines import FrameLine
-from plumeline.workflows.trial import Watch
+from plumeline.workflows.trial import ClipResult
 
 Moment = tuple[FrameLine, ...]
 """One frame, with a line from each watch."""
 
 
-def _moments(watches: Sequence[Watch]) -> list[Moment]:
+def _moments(watches: Sequence[ClipResult]) -> list[Moment]:
     return list(zip(*(watch.lines for watch in watches), strict=False))
 
 
@@ -23,15 +23,15 @@ def _spread_out(ranked: Iterable[Moment], count: int, duration: float) -> list[M
     return sorted(chosen, key=lambda moment: moment[0].time)
 
 
-def key_frames(watches: Sequence[Watch], count: int = 4) -> list[Moment]:
+def key_frames(watches: Sequence[ClipResult], count: int = 4) -> list[Moment]:
     """Where alarms began, and then where smoke was clearest."""
-    onsets = {alarm.onset for watch in watches for alarm in watch.alarms}
+    onsets = {alarm.onset for watch in watches for alarm in watch.summary.alarms}
     smoky = [moment for moment in _moments(watches) if any(line.smoke for line in moment)]
     smoky.sort(key=lambda moment: (moment[0].time not in onsets, -sum(line.score for line in moment)))
     return _spread_out(smoky, count, watches[0].lines[-1].time)
 
 
-def widest_differences(watches: Sequence[Watch], count: int = 3) -> list[Moment]:
+def widest_differences(watches: Sequence[ClipResult], count: int = 3) -> list[Moment]:
     """Frames with opposite verdicts, and then those whose scores are furthest apart."""
 
     def difference(moment: Moment) -> tuple[int, float]:

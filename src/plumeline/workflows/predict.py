@@ -13,18 +13,23 @@ from plumeline.client import Client
 from plumeline.core.errors import (
     BrokenMedia,
     CannotSee,
-    InvalidRequest,
+    Overloaded,
     PlumelineError,
+    RegistryUnavailable,
     TooLarge,
+    Unavailable,
     UnsupportedMedia,
 )
-from plumeline.core.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, visible_files
 from plumeline.core.prediction import Box, Reply
 from plumeline.core.video_lines import FrameLine, Summary
+from plumeline.workflows.inputs import OUTPUT_MARK, named_as_video
 
 _AHEAD = 3
 _ANNOTATED_LONG_SIDE = 2560
-_OUTPUT_MARK = ".plumeline-output"
+_BAD_FILE = (BrokenMedia, CannotSee, TooLarge, UnsupportedMedia)
+_BAD_MOMENT = (Overloaded, RegistryUnavailable, Unavailable)
+_MOST_BAD_MOMENTS = 5
+"""In a row. The server is then taken to be down."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,7 @@ class Job:
     confidence: float | None = None
     tile: int | None = None
     fps: float | None = None
+    interval: float | None = None
     ignore: Sequence[Box] = ()
 
 
@@ -44,31 +50,28 @@ class Result:
     error: PlumelineError | None = None
     annotated: Path | None = None
 
+    @property
+    def frames(self) -> list[FrameLine]:
+        return [line for line in self.lines if isinstance(line, FrameLine)]
+
+    @property
+    def summary(self) -> Summary | None:
+        """A video's, also where it ended in an error."""
+        if self.error:
+            return self.error.partial
+        return self.lines[-1] if isinstance(self.lines[-1], Summary) else None
+
     def json_lines(self) -> str:
-        rows: list[dict[str, Any]] = [line.model_dump(exclude_none=True) for line in self.lines]
+        """As the API writes them, so a video that ended in an error has no summary line."""
+        lines = self.frames if self.error else self.lines
+        rows: list[dict[str, Any]] = [line.model_dump(exclude_none=True) for line in lines]
         rows += [{"type": "error"} | self.error.body()] if self.error else []
+        if self.error and self.summary:
+            rows[-1]["stopped_at"] = self.frames[-1].time
+            rows[-1]["partial"] = self.summary.model_dump(exclude_none=True)
         if self.annotated:
             rows[-1]["annotated"] = str(self.annotated)
         return "".join(json.dumps({"file": str(self.file)} | row) + "\n" for row in rows)
-
-
-def find_inputs(paths: Sequence[Path]) -> list[Path]:
-    """Files as they are given; from folders, the images and videos that are not our own output."""
-    files: list[Path] = []
-    for path in paths:
-        inside = visible_files(path) if path.is_dir() else []
-        ours = {
-            folder
-            for folder in {f.parent for f in inside}
-            if folder != path and (folder / _OUTPUT_MARK).exists()
-        }
-        media = [
-            f for f in inside if f.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES and f.parent not in ours
-        ]
-        files += media if path.is_dir() else [path]
-    if not files:
-        raise InvalidRequest(f"There are no images or videos in {paths[0]}.")
-    return list({file.resolve(): file for file in files}.values())
 
 
 class OutputFolder:
@@ -77,7 +80,7 @@ class OutputFolder:
     def __init__(self, folder: Path) -> None:
         if not folder.exists():
             folder.mkdir(parents=True)
-            (folder / _OUTPUT_MARK).touch()
+            (folder / OUTPUT_MARK).touch()
         self._folder, self._next = folder, dict[str, int]()
 
     def claim(self, stem: str, suffix: str) -> Path:
@@ -104,7 +107,7 @@ class Batch:
     def _image(self, result: Result) -> None:
         job = self._job
         reply = self._client.predict(
-            job.model, result.file, job.ref, confidence=job.confidence, tile=job.tile
+            job.model, result.file, job.ref, confidence=job.confidence, tile=job.tile, ignore=job.ignore
         )
         result.lines.append(reply)
         if self._output:
@@ -116,63 +119,78 @@ class Batch:
             result.annotated.write_bytes(images.encode(drawn, ".jpg"))
 
     def _video(self, result: Result) -> None:
-        job, frames = self._job, []
-        for line in self._client.video(
+        job = self._job
+        lines = self._client.video(
             job.model,
             result.file,
             job.ref,
             fps=job.fps,
+            interval=job.interval,
             confidence=job.confidence,
             tile=job.tile,
             ignore=job.ignore,
-        ):
-            result.lines.append(line)
-            if isinstance(line, FrameLine):
-                frames.append(line)
-                self._on_frame(result.file, line.time)
+        )
+        try:
+            for line in lines:
+                result.lines.append(line)
+                if isinstance(line, FrameLine):
+                    self._on_frame(result.file, line.time)
+        except BrokenMedia as damage:
+            if not result.lines:
+                raise
+            result.error = damage  # what was seen is still worth a copy
         if self._output:
             from plumeline.media.annotated_video import write_annotated
 
             result.annotated = self._output.claim(f"{result.file.stem}.smoke", ".mp4")
             with result.file.open("rb") as source:
-                write_annotated(source, [frames], result.annotated)
+                write_annotated(source, [result.frames], result.annotated)
+
+    def _by_content(self, result: Result) -> None:
+        """The name gives the first guess at what a file is, and its content decides."""
+        first, second = (
+            (self._video, self._image) if named_as_video(result.file) else (self._image, self._video)
+        )
+        try:
+            first(result)
+        except UnsupportedMedia as refusal:
+            if result.lines:
+                raise
+            try:
+                second(result)
+            except UnsupportedMedia:
+                raise refusal from None
 
     def _one(self, file: Path) -> Result:
-        """The name gives the first guess at what a file is, and its content decides."""
         result = Result(file)
-        first, second = (self._video, self._image) if _is_video(file) else (self._image, self._video)
         try:
-            try:
-                first(result)
-            except UnsupportedMedia as refusal:
-                try:
-                    second(result)
-                except UnsupportedMedia:
-                    raise refusal from None
+            self._by_content(result)
         except OSError as error:
             result.error = BrokenMedia(f"{error.strerror}: {error.filename}")
         except PlumelineError as error:
-            if (
-                not isinstance(error, BrokenMedia | CannotSee | UnsupportedMedia | TooLarge)
-                and type(error) is not PlumelineError
-            ):
+            if not isinstance(error, _BAD_FILE + _BAD_MOMENT) and type(error) is not PlumelineError:
                 raise  # the next file would fare no better
             result.error = error
         return result
 
-    def run(self, files: Sequence[Path]) -> Iterator[Result]:
-        """In order. A few images are in flight at once, and a video goes alone."""
+    def _results(self, files: Sequence[Path]) -> Iterator[Result]:
+        """A few images are in flight at once, and a video goes alone."""
         pending: deque[Future[Result]] = deque()
         with ThreadPoolExecutor(_AHEAD) as pool:
             for file in files:
-                while len(pending) >= (1 if _is_video(file) else _AHEAD):
+                while len(pending) >= (1 if named_as_video(file) else _AHEAD):
                     yield pending.popleft().result()
-                if _is_video(file):
+                if named_as_video(file):
                     yield self._one(file)
                 else:
                     pending.append(pool.submit(self._one, file))
             yield from (future.result() for future in pending)
 
-
-def _is_video(file: Path) -> bool:
-    return file.suffix.lower() in VIDEO_SUFFIXES
+    def run(self, files: Sequence[Path]) -> Iterator[Result]:
+        """In order. A 503 fails one file, and is raised once it has met all, or several in a row."""
+        in_a_row = 0
+        for result in self._results(files):
+            yield result
+            in_a_row = in_a_row + 1 if isinstance(result.error, _BAD_MOMENT) else 0
+            if result.error and in_a_row == min(len(files), _MOST_BAD_MOMENTS):
+                raise result.error

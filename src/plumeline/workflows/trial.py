@@ -4,27 +4,26 @@ import io
 import math
 import tempfile
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from plumeline.client import Client
-from plumeline.core.alarms import SUSTAIN, AlarmTracker
-from plumeline.core.errors import BrokenMedia, TooLarge, UnsupportedMedia
+from plumeline.core.alarms import SUSTAIN
+from plumeline.core.analysis import Analysis
+from plumeline.core.errors import BrokenMedia, CannotSee, TooLarge, UnsupportedMedia
 from plumeline.core.geometry import Pixels, fitted
 from plumeline.core.limits import MAX_IMAGE_BYTES
 from plumeline.core.prediction import Reply
-from plumeline.core.video_lines import Alarm, FrameLine
+from plumeline.core.video_lines import FrameLine, Summary
 from plumeline.media import images, overlay
-from plumeline.media.annotated_video import annotated_frames, write_annotated
+from plumeline.media.annotated_video import frames_at, write_annotated
 from plumeline.media.video import Video
 
 NEUTRAL = 50
 """The sensitivity, out of 100, at which each version uses its own threshold."""
 _LOWEST = 0.01
 _FLOOR = SUSTAIN * _LOWEST
-_FPS = 2
 _SHOWN_SIDE = 1280
 
 Progress = Callable[[float], object]
@@ -54,26 +53,40 @@ class Photo:
         side = min(_SHOWN_SIDE, max(640, *images.size_of(picture.pixels)))
         return images.resize(picture.pixels, fitted(picture.size, side))
 
-    def look(
-        self, client: Client, model: str, version: int | None = None, sensitivity: int = NEUTRAL
-    ) -> Reply:
+    def _look(self, client: Client, model: str, version: int | None, sensitivity: int) -> Reply:
         if (model, version) not in self._replies:
             self._replies[model, version] = client.predict(model, self._data, version, confidence=_FLOOR)
         reply = self._replies[model, version]
         return reply.at(threshold_at(reply.own_threshold, sensitivity))
 
-    def drawn(self, reply: Reply, colour: overlay.Colour = overlay.ORANGE) -> bytes:
-        return images.encode(overlay.annotate(self.pixels, reply, colour), ".jpg")
+    def looks(
+        self, client: Client, versions: Sequence[tuple[str, int | None]], sensitivity: int = NEUTRAL
+    ) -> list[Reply | None]:
+        """None for a version that cannot see, where another finds smoke. If none does, raises CannotSee."""
+        replies: list[Reply | None] = []
+        refusal = None
+        for model, version in versions:
+            try:
+                replies.append(self._look(client, model, version, sensitivity).answered())
+            except CannotSee as error:
+                replies.append(None)
+                refusal = error
+        if refusal and not any(reply and reply.smoke for reply in replies):
+            raise refusal
+        return replies
+
+    def drawn(self, reply: Reply | None, colour: overlay.Colour = overlay.ORANGE) -> bytes:
+        return images.encode(overlay.annotate(self.pixels, reply, colour) if reply else self.pixels, ".jpg")
 
 
 @dataclass(frozen=True)
-class Watch:
+class ClipResult:
     """What one version made of a clip."""
 
     lines: list[FrameLine]
-    alarms: list[Alarm]
+    summary: Summary
     damage: str | None
-    """Why it did not see the clip to its end."""
+    """Why it did not see all of the clip."""
 
 
 class Clip:
@@ -81,7 +94,7 @@ class Clip:
         self.name, self._data = name, data
         with Video(io.BytesIO(data)) as video:
             self.duration = video.duration
-        self._seen: dict[tuple[str, int | None], tuple[list[FrameLine], str | None]] = {}
+        self._seen: dict[tuple[str, int | None, float | None], ClipResult] = {}
         self._copy: tuple[object, bytes] | None = None
         self._frames: tuple[object, list[Pixels]] | None = None
 
@@ -97,19 +110,23 @@ class Clip:
         return tell
 
     def _fetch(
-        self, client: Client, model: str, version: int | None, progress: Progress
-    ) -> tuple[list[FrameLine], str | None]:
-        lines, tell = [], self._share(progress)
+        self, client: Client, model: str, version: int | None, interval: float | None, progress: Progress
+    ) -> ClipResult:
+        """At the lowest confidence, from which any other follows."""
+        lines: list[FrameLine] = []
+        tell = self._share(progress)
         try:
-            for line in client.video(model, self._data, version, fps=_FPS, confidence=_FLOOR):
-                if isinstance(line, FrameLine):
+            for line in client.video(model, self._data, version, interval=interval, confidence=_FLOOR):
+                if isinstance(line, Summary):
+                    summary = line
+                else:
                     lines.append(line)
                     tell(line.time)
-        except BrokenMedia as error:
-            if not lines:
+        except (BrokenMedia, CannotSee) as error:
+            if not error.partial:
                 raise
-            return lines, str(error)
-        return lines, None
+            return ClipResult(lines, error.partial, str(error) if isinstance(error, BrokenMedia) else None)
+        return ClipResult(lines, summary, None)
 
     def watch(
         self,
@@ -118,20 +135,17 @@ class Clip:
         progress: Progress,
         version: int | None = None,
         sensitivity: int = NEUTRAL,
-    ) -> Watch:
-        if (model, version) not in self._seen:
-            self._seen[model, version] = self._fetch(client, model, version, progress)
-        seen, damage = self._seen[model, version]
-        threshold = threshold_at(seen[0].own_threshold, sensitivity)
-        tracker = AlarmTracker(threshold)
-        lines = [
-            line.at(threshold).model_copy(update={"alarm": tracker.update(line.time, line.predictions)})
-            for line in seen
-        ]
-        return Watch(lines, tracker.alarms(), damage)
+        interval: float | None = None,
+    ) -> ClipResult:
+        if (key := (model, version, interval)) not in self._seen:
+            self._seen[key] = self._fetch(client, model, version, interval, progress)
+        seen = self._seen[key]
+        analysis = Analysis(seen.summary.model, threshold_at(seen.lines[0].own_threshold, sensitivity))
+        lines = [analysis.add(line, line.time, line.frame, line.latency) for line in seen.lines]
+        return ClipResult(lines, analysis.summary(seen.summary.notes), seen.damage)
 
-    def annotated(self, watches: Sequence[Watch], progress: Progress) -> bytes:
-        key = [(watch.lines[0].model, watch.lines[0].threshold) for watch in watches]
+    def annotated(self, watches: Sequence[ClipResult], progress: Progress) -> bytes:
+        key = [(watch.summary.model, watch.summary.threshold, watch.lines[-1].time) for watch in watches]
         if not self._copy or self._copy[0] != key:
             with tempfile.TemporaryDirectory() as scratch:
                 file, tracks = Path(scratch, "copy.mp4"), [watch.lines for watch in watches]
@@ -143,16 +157,20 @@ class Clip:
         """The plain pictures of these lines, which are in order of time."""
         wanted = {line.frame for line in lines}
         if not self._frames or self._frames[0] != wanted:
-            found = annotated_frames(io.BytesIO(self._data), [], 640, _FPS, wanted) if wanted else []
-            self._frames = wanted, [pixels for _, pixels in found]
+            self._frames = wanted, frames_at(io.BytesIO(self._data), wanted, 640)
         return self._frames[1]
 
 
+def check_seen(watches: Sequence[ClipResult]) -> None:
+    """Raises CannotSee for a clip in which no version could see, nor found smoke."""
+    if all(watch.summary.cannot_see for watch in watches):
+        watches[0].summary.answered()
+
+
 def open_upload(name: str, data: bytes) -> Photo | Clip:
-    """By content. An animated GIF is a clip."""
-    with suppress(UnsupportedMedia):
-        if (image := images.open_image(data)).format != "GIF" or not getattr(image, "is_animated", False):
-            return Photo(name, data)
+    """By content. An image file of several frames is a clip."""
+    if images.format_of(data) and not images.has_frames(data):
+        return Photo(name, data)
     try:
         return Clip(name, data)
     except UnsupportedMedia:
