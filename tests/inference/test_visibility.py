@@ -29,6 +29,12 @@ def night_street():
     return grainy(street, 4)
 
 
+def car_park():
+    asphalt = flat(110)
+    asphalt[:, 40::120] = 230
+    return grainy(asphalt, 2)
+
+
 BLIND = {
     "black": (flat(0), "too_dark"),
     "a tenth of the light": (SCENE // 10, "too_dark"),
@@ -53,6 +59,7 @@ SEEN = {
     "slightly soft": blurred(SCENE, 1.5),
     "small": images.shrink(SCENE, 96),
     "a strip": example((8000, 200)),
+    "thin lines on asphalt": car_park(),
     "flat shapes": quadrants(),
 }
 

@@ -21,11 +21,13 @@ LEAST_SHARPNESS = 0.72
 """The edges' strength at a width of 160 pixels over that at 80."""
 LEAST_FOCUS = 0.4
 """The strongest edge at 160 pixels over that at any coarser scale. It tells the blur that leaves no edges."""
-MOST_GRAIN = 4
-"""The edges' strength at 160 pixels over that at 40. Only noise takes it higher."""
+MOST_GRAIN = 3
+"""The edges' strength at 160 pixels over that at 40. Above it, an even texture is noise."""
 
 _PLAIN = 6
 """Edges weaker than this, as in a sky or thick fog, tell neither blur nor noise."""
+_EVEN = 7
+"""Noise peaks at about five times its median, and thin lines on a plain ground far higher."""
 _SIDE = 320
 _LEVELS = 4
 
@@ -59,7 +61,8 @@ def _judge_detail(pyramid: Sequence[np.ndarray]) -> Blindness | None:
         return "blurred"
     if shapes > _PLAIN and _middle_peak(finest, 1 / 8) < LEAST_FOCUS * shapes:
         return "blurred"
-    if fine > _PLAIN and fine > shapes and 0 < MOST_GRAIN * _typical_peak(coarser[1]) < fine:
+    grainy = fine > _PLAIN and 0 < MOST_GRAIN * _typical_peak(coarser[1]) < fine
+    if grainy and fine < _EVEN * np.median(finest):
         return "noise"
     return None
 

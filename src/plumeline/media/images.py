@@ -161,7 +161,7 @@ def has_lost_data(data: bytes) -> bool:
     """Whether a check of the whole file finds some, in any of its frames."""
     try:
         with damage_reported():
-            integrity.check_file(open_image(data), data)
+            integrity.check(open_image(data), data)
     except BrokenMedia:
         return True
     return False
@@ -211,7 +211,7 @@ def decode(data: bytes, long_side: int | None = None) -> Picture:
             raise UnsupportedMedia(_SEVERAL_FRAMES)
         if image.format == "TIFF":
             image.seek(next(pages(image), 0))
-        integrity.check_file(image, data)
+        integrity.check(image, data)
         return decode_page(image, data)
 
 

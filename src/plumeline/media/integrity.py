@@ -73,8 +73,8 @@ def check_page(image: Image.Image, data: bytes) -> None:
         _check_tiff(image, data)
 
 
-def check_file(image: Image.Image, data: bytes) -> None:
-    """Every frame of the other formats. `image` is `data`, opened."""
+def check(image: Image.Image, data: bytes) -> None:
+    """Every frame of a PNG, WebP, HEIC or AVIF. `image` is `data`, opened."""
     if image.format == "PNG":
         _check_png(data)
     elif image.format in ("WEBP", "HEIF", "AVIF"):
