@@ -47,11 +47,13 @@ def run(tmp_path):
 
 
 def test_a_503_fails_its_file_and_no_other(run):
-    statuses = [503, 200, 503, 503, 200]
+    statuses = [503, 200, 503, 503, 200, 503]
     assert [result.error.status if result.error else 200 for result in run(statuses)] == statuses
 
 
-@pytest.mark.parametrize("statuses", [[503], [200] + [503] * 9])
-def test_a_server_that_stays_down_ends_the_batch(run, statuses):
-    with pytest.raises(Unavailable):
+@pytest.mark.parametrize(
+    ("statuses", "words"), [([503], "^Restarting"), ([200] + [503] * 9, "1.jpg and those")]
+)
+def test_a_server_that_stays_down_ends_the_batch(run, statuses, words):
+    with pytest.raises(Unavailable, match=words):
         run(statuses)

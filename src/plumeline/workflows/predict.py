@@ -188,9 +188,15 @@ class Batch:
 
     def run(self, files: Sequence[Path]) -> Iterator[Result]:
         """In order. A 503 fails one file, and is raised once it has met all, or several in a row."""
-        in_a_row = 0
-        for result in self._results(files):
-            yield result
-            in_a_row = in_a_row + 1 if isinstance(result.error, _BAD_MOMENT) else 0
-            if result.error and in_a_row == min(len(files), _MOST_BAD_MOMENTS):
-                raise result.error
+        refused: list[Result] = []
+        for number, result in enumerate(self._results(files), 1):
+            if not isinstance(result.error, _BAD_MOMENT) or result.lines:
+                yield from [*refused, result]
+                refused = []
+                continue
+            refused.append(result)
+            if len(refused) == min(len(files), _MOST_BAD_MOMENTS):
+                if len(refused) == number:
+                    raise result.error
+                raise Unavailable(f"{refused[0].file} and those after it were not looked at. {result.error}")
+        yield from refused
