@@ -118,6 +118,12 @@ def test_several_frames_are_not_judged_by_the_first(kind):
         decode(saved(PICTURE, kind, save_all=True, append_images=[PICTURE.rotate(180)]))
 
 
+def test_an_animation_cut_after_its_first_frame_is_not_judged_by_it():
+    data = saved(PICTURE, "GIF", save_all=True, append_images=[PICTURE.rotate(180)], duration=100)
+    with pytest.raises(UnsupportedMedia, match="/videos"):
+        decode(data[: data.rindex(b"!\xf9\x04")])
+
+
 def test_a_tiffs_preview_is_no_second_frame():
     preview = PICTURE.reduce(4)
     preview.encoderinfo = {"tiffinfo": {254: 1}}

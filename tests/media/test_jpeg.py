@@ -37,6 +37,7 @@ HARMLESS = {
     "zeros for the end marker": lambda data: data[:-2] + bytes(3000),
     "a trailer": lambda data: data + b"camera notes \xff\xd8\xff" * 9,
     "stray bytes in the header": lambda data: before(b"\xff\xdb", data, b"\0\1\2\3\4"),
+    "stray bytes after the start": lambda data: data[:2] + b"\0\xff\x12" + data[2:],
     "stray bytes before a scan": lambda data: before(b"\xff\xda", data, b"stray bytes here"),
     "stray bytes before the end": lambda data: before(END, data, b"stray bytes from a camera"),
     "padding before the end": lambda data: before(END, data, bytes(2000)),

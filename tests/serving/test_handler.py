@@ -41,12 +41,13 @@ def test_a_bad_request_does_not_fail_its_neighbours(version):
     ]
 
 
-def test_the_pyfunc_refuses_a_blind_picture_that_the_predictor_only_marks(tmp_path):
-    make_version(tmp_path, "dcnfyolo")
-    predictor, black = Predictor.load(tmp_path), saved(flat(0))
+def test_the_pyfunc_refuses_a_blind_picture_that_the_predictor_only_marks(version, monkeypatch):
+    predictor, black = Predictor.load(version), saved(flat(0))
+    monkeypatch.setattr(Predictor, "threshold", 2)  # or an untrained network finds smoke everywhere
     assert predictor.predict(black, 0.001).blind == "too_dark"
     with pytest.raises(CannotSee, match="too dark"):
-        SmokeModel(predictor).predict([smoke_photo(), black])
+        SmokeModel(predictor).predict([black])
+    assert SmokeModel(predictor).predict(smoke_photo())[0]["smoke"] is False
 
 
 def test_a_version_of_the_wrong_task_says_so(version):

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, JpegImagePlugin, TiffImagePlugin, UnidentifiedImageError
 
 from plumeline.core.errors import BrokenMedia, PlumelineError, TooLarge, UnsupportedMedia, in_one_line
 from plumeline.core.geometry import Pixels, Size, fitted
@@ -70,8 +70,7 @@ def _identified(data: bytes) -> Image.Image:
         return Image.open(io.BytesIO(data), formats=_FORMATS)
     except UnidentifiedImageError:
         if data.startswith(jpeg.START):
-            jpeg.check_precision(data)
-            raise ValueError("its header cannot be read") from None
+            return JpegImagePlugin.JpegImageFile(io.BytesIO(jpeg.tidy_header(data)))
         message = "This is not an image. Use JPEG, PNG, WebP, HEIC, AVIF, TIFF, BMP or GIF."
         raise UnsupportedMedia(message) from None
 
@@ -126,6 +125,8 @@ def pages(image: Image.Image) -> Iterator[int]:
 
 def format_of(head: bytes) -> str | None:
     """Pillow's name for the format that a file's first bytes announce."""
+    if head.startswith(jpeg.START):
+        return "JPEG"
     Image.init()
     return next(
         (name for name in _FORMATS if (accepts := Image.OPEN[name][1]) and accepts(head) is True), None
@@ -148,6 +149,8 @@ def _has_frames(image: Image.Image, data: bytes) -> bool:
         return True
     if image.format == "TIFF":
         return len(list(itertools.islice(pages(_identified(data)), 2))) > 1
+    if image.format == "GIF" and "duration" in image.info and b"\0;" not in data[-64:]:
+        return True  # an animation that is cut after its first frame
     return image.format != "MPO" and getattr(image, "is_animated", False)
 
 

@@ -14,7 +14,8 @@ from PIL import Image
 from plumeline.core.errors import UnsupportedMedia
 from plumeline.core.geometry import Pixels, Size
 
-START = b"\xff\xd8\xff"
+START = b"\xff\xd8"
+_START_AND_MARKER = b"\xff\xd8\xff"
 _DHT = 0xC4
 _SOI = 0xD8
 _EOI = 0xD9
@@ -92,7 +93,7 @@ def parse(data: bytes, start: int = 0) -> Jpeg:
 
 
 def _following(data: bytes, picture: Jpeg) -> Iterator[Jpeg]:
-    while (start := data.find(START, picture.end, picture.end + _BETWEEN_FRAMES)) >= 0:
+    while (start := data.find(_START_AND_MARKER, picture.end, picture.end + _BETWEEN_FRAMES)) >= 0:
         try:
             picture = parse(data, start)
         except ValueError:
@@ -122,9 +123,13 @@ def _check_scans(picture: Jpeg) -> None:
         raise ValueError("some of its scans are missing")
 
 
+def _framed(marker: int, body: bytes) -> bytes:
+    return bytes([0xFF, marker]) + (len(body) + 2).to_bytes(2) + body
+
+
 def _assembled(picture: Jpeg, tail: bytes = b"") -> bytes:
     """The file without the harmless oddities at which libjpeg would warn, since a warning stops it."""
-    parts = [bytes([0xFF, _SOI])]
+    parts = [START]
     for segment in picture.segments:
         marker, body = segment.marker, segment.body
         if marker == _APP0 and body.startswith(b"JFIF\0"):
@@ -133,7 +138,7 @@ def _assembled(picture: Jpeg, tail: bytes = b"") -> bytes:
             body = body[:-3] + bytes([0, 63, 0])  # fields without meaning here, which some phones leave at 0
         elif marker == _COM or (marker >= _APP0 and marker != _APP14):
             continue
-        parts += [bytes([0xFF, marker]), (len(body) + 2).to_bytes(2), body, segment.coded]
+        parts += [_framed(marker, body), segment.coded]
     return b"".join([*parts, tail, bytes([0xFF, _EOI])])
 
 
@@ -223,9 +228,12 @@ def _past_stray_bytes(picture: Jpeg, scale: int) -> Pixels:
     return _leniently(picture, scale)
 
 
-def check_precision(data: bytes) -> None:
-    if (bits := parse(data).header.body[0]) != 8:
+def tidy_header(data: bytes) -> bytes:
+    """The segments without the stray bytes between them, some of which Pillow cannot get past."""
+    picture = parse(data)
+    if (bits := picture.header.body[0]) != 8:
         raise UnsupportedMedia(f"A {bits}-bit JPEG is not supported. Save it as an 8-bit JPEG, or as PNG.")
+    return START + b"".join(_framed(segment.marker, segment.body) for segment in picture.segments)
 
 
 def decode(picture: Jpeg, long_side: int | None = None) -> Pixels:
