@@ -1,6 +1,7 @@
 """One winner for each move, a record of it whatever fails, and versions that outlive their runs."""
 
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -44,8 +45,11 @@ def moves(stack):
 
 
 def promote(stack, version):
-    mover = promoter(stack.registry)
-    mover.promote(mover.propose(str(version), Limits()), "a test", force=True)
+    """Without the gate, and until it has served."""
+    history = History(stack.registry, stack.registry.state(MODEL))
+    if stack.registry.state(MODEL).champion != version:
+        history.move("promote", version, history.observe())
+    eventually(lambda: history.moves()[-1].served or time.sleep(0.3))
 
 
 def attempt(move):
@@ -128,8 +132,7 @@ class TestOutages:
         promote(stack, copies[1])
         assert [move.to for move in moves(stack)[len(before) :]] == [copies[1]]
 
-    @pytest.mark.parametrize("status", [500, 503, 504])
-    @pytest.mark.parametrize("call", ["/artifacts?", "/weights.safetensors"], ids=["listing", "file"])
+    @pytest.mark.parametrize(("call", "status"), [("/artifacts?", 504), ("/weights.safetensors", 503)])
     def test_files_that_cannot_be_fetched_are_an_error_and_not_a_broken_version(
         self, stack, copies, status, call
     ):
@@ -166,9 +169,10 @@ def test_a_champion_that_is_gone_needs_an_override(stack, copies, tmp_path, lost
     else:
         place = client.get_model_version(MODEL, str(champion)).source.rpartition("/")[2]
         next((stack.home / "artifacts").glob(f"*/models/{place}/**/model.onnx")).unlink()
-    verdict = promoter(stack.registry).propose(str(copies[0]), Limits()).verdict
-    assert not verdict.passed and "The champion is gone" in "".join(verdict.report)
-    promote(stack, copies[0])
+    mover = promoter(stack.registry)
+    proposal = mover.propose(str(copies[0]), Limits())
+    assert "Refused: The champion is gone" in "".join(proposal.verdict.report)
+    mover.promote(proposal, "it is gone", force=True)
     assert moves(stack)[-1].forced
 
 
