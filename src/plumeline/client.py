@@ -19,7 +19,7 @@ from plumeline.core.video_lines import VIDEO_LINE, ErrorLine, FrameLine, Summary
 Media = bytes | str | os.PathLike[str]
 """A file's bytes, or its path."""
 Tile = bool | int | str | None
-"""True, False or a tile's side in pixels. None leaves it to the server."""
+"""False for one pass, True, or a tile's side in pixels. None and "auto" look closer at a large frame."""
 
 
 class Client:

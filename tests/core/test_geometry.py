@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plumeline.core.geometry import bucket_for, buckets, fitted, tiles
+from plumeline.core.geometry import bucket_for, buckets, fitted, grid, tiles
 from plumeline.core.hardware import usable_cores
 
 sizes = st.tuples(st.integers(1, 9000), st.integers(1, 9000))
@@ -54,3 +54,13 @@ def test_cores_respect_a_containers_quota(tmp_path, files, limited):
     for name, content in files.items():
         (tmp_path / name).write_text(content)
     assert usable_cores(tmp_path) == (1 if limited else unlimited)
+
+
+@given(st.tuples(st.integers(1, 900), st.integers(1, 900)), st.integers(2, 6))
+def test_a_grid_covers_the_image_with_windows_of_one_size(size, count):
+    covered, windows = np.zeros(size[::-1], bool), grid(size, count)
+    for left, top, right, bottom in windows:
+        assert 0 <= left < right <= size[0] and 0 <= top < bottom <= size[1]
+        covered[top:bottom, left:right] = True
+    assert covered.all() and count <= len(windows) <= count**2
+    assert len({(right - left, bottom - top) for left, top, right, bottom in windows}) == 1

@@ -9,9 +9,10 @@ from support.media import saved, with_orientation
 
 from plumeline.core.architecture import DetectorArchitecture, SegmenterArchitecture
 from plumeline.core.errors import BrokenVersion, TooLarge
-from plumeline.core.spec import Spec
+from plumeline.core.spec import OperatingPoint, Spec
 from plumeline.inference.predictor import Predictor
 from plumeline.inference.regions import positive_part
+from plumeline.inference.views import Framing
 from plumeline.media import rle
 
 
@@ -85,7 +86,7 @@ def test_an_exif_turned_photo_gives_the_upright_result(task, orientation):
 def test_tiles_find_a_speck_and_do_not_repeat_a_large_plume(task):
     speck, large = (3000, 1500, 3028, 1528), (200, 200, 1500, 1100)
     data, predictor = saved(scene((3840, 2160), speck, large), quality=95), predictor_for(task)
-    assert len(predictor.predict(data).predictions) == 1
+    assert len(predictor.predict(data, tile=0).predictions) == 1
     found = sorted(prediction.xyxy for prediction in predictor.predict(data, tile=640).predictions)
     assert len(found) == 2
     assert found[0] == pytest.approx(large, abs=16) and found[1] == pytest.approx(speck, abs=5)
@@ -127,3 +128,37 @@ def test_run_lengths_equal_resizing_and_thresholding(seed, rows, columns, width,
     resized = cv2.resize(field, (width, height))
     differs = rle.to_mask(positive_part(field, (width, height))) != (resized > 0)
     assert (np.abs(resized[differs]) < 1e-3).all()
+
+
+@tasks
+@pytest.mark.parametrize("orientation", [3, 6])
+def test_a_large_frame_gets_a_closer_look_unless_one_pass_is_asked_for(task, orientation):
+    speck, predictor = (2500, 900, 2524, 924), predictor_for(task)
+    data = with_orientation(scene((3840, 2160), speck), orientation)
+    [found] = predictor.predict(data).predictions
+    assert found.xyxy == pytest.approx(speck, abs=8)
+    assert not predictor.predict(data, tile=0).smoke
+
+
+def test_the_closer_look_asks_more_of_each_part_the_more_there_are():
+    small, full_hd, four_k, huge = (
+        Framing.of(size, 448, None) for size in [(1280, 720), (1920, 1080), (3840, 2160), (12000, 9000)]
+    )
+    assert [len(framing.parts) for framing in (small, full_hd, four_k, huge)] == [0, 4, 16, 36]
+    assert 1 == small.odds > full_hd.odds > four_k.odds > huge.odds
+
+
+@tasks
+@pytest.mark.parametrize("odds", [0.01, 7])
+def test_a_versions_odds_move_its_scores_and_nothing_else(task, odds):
+    plain, scaled, data = (
+        predictor_for(task),
+        predictor_for(task),
+        saved(scene((640, 480), (50, 60, 300, 200))),
+    )
+    scaled.spec.precisions = {"fp32": OperatingPoint(threshold=0.5, odds=odds)}
+    [before] = plain.predict(data).predictions
+    score = scaled.predict(data, 1).score
+    [after] = scaled.predict(data, score).predictions
+    assert after.confidence == score and after.xyxy == before.xyxy
+    assert score / (1 - score) == pytest.approx(odds * before.confidence / (1 - before.confidence))

@@ -75,7 +75,7 @@ def test_train_register_serve_and_compare(stack, synthetic, tmp_path, model, met
     )
 
     served = stack.client.predict(model, PHOTO, "challenger")
-    assert served.model.version == version.number and served.threshold == version.spec.preferred.threshold
+    assert served.model.version == version.number and served.threshold == 0.5
     [loaded] = mlflow.pyfunc.load_model(f"models:/{model}@challenger").predict([PHOTO])
     assert loaded["score"] == pytest.approx(served.score, abs=1e-3)
     assert stack.json("evaluate", model, "challenger", "--data", synthetic)["metrics"][

@@ -28,9 +28,10 @@ class _Query(BaseModel):
     confidence: float | None = Field(
         default=None, ge=0, le=1, description="The version's own threshold by default"
     )
-    tile: Annotated[int, BeforeValidator(parse_tile), _TEXT] | None = Field(
+    tile: Annotated[int | None, BeforeValidator(parse_tile), _TEXT] | None = Field(
         default=None,
-        description=f"Also look at overlapping tiles of this many pixels; `true` means {DEFAULT_TILE}",
+        description="`auto`, the default, looks closer at a large frame, and `false` is one pass. "
+        f"A number adds overlapping tiles of that many pixels; `true` means {DEFAULT_TILE}",
     )
     ignore: list[Annotated[Box, BeforeValidator(parse_zone), _TEXT]] = Field(
         default=[],

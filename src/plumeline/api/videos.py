@@ -19,7 +19,7 @@ from plumeline.core.analysis import Analysis
 from plumeline.core.errors import PlumelineError
 from plumeline.core.prediction import ModelId, Reply
 from plumeline.core.video_lines import ErrorLine, FrameLine, Summary, VideoLine
-from plumeline.inference.views import detail_needed
+from plumeline.inference.views import Framing
 from plumeline.media import images
 from plumeline.media.video import Frame, Video
 from plumeline.serving.pool import Lease
@@ -41,7 +41,7 @@ class _Run:
     def _encoded(self) -> Iterator[tuple[Frame, bytes]]:
         """Each sampled frame, no larger than the model needs it, and uncompressed."""
         for frame in self._video.frames(self._query.fps):
-            detail = detail_needed(frame.size, self._lease.slot.facts.image_size, self._query.tile)
+            detail = Framing.of(frame.size, self._lease.slot.facts.image_size, self._query.tile).detail
             yield frame, images.encode(frame.pixels(detail), ".bmp")
 
     async def _predict(self, frame: Frame, data: bytes) -> tuple[Frame, Reply]:

@@ -41,7 +41,8 @@ def predict(
     ] = None,
     confidence: Annotated[float | None, Option(help="The version's own threshold by default.")] = None,
     tile: Annotated[
-        str | None, Option(metavar="PIXELS", help="Also look at tiles of this size, or true or false.")
+        str | None,
+        Option(metavar="PIXELS", help="auto (the default), false for one pass, true, or a tile's side."),
     ] = None,
     fps: Annotated[
         float | None, Option(help="Video frames to look at in each second: 2, or more in a short clip.")

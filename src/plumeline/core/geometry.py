@@ -14,6 +14,7 @@ PADDING_GREY = 114
 MIN_SIDE = 96
 _ASPECTS = (1 / 3, 9 / 16, 3 / 4, 1)
 _TILE_OVERLAP = 0.2
+_GRID_OVERLAP = 0.1
 
 
 def scaled(size: Size, factor: float) -> Size:
@@ -48,6 +49,21 @@ def tiles(size: Size, tile: int) -> list[Window]:
         for y in _tile_starts(height, tile)
         for x in _tile_starts(width, tile)
     ]
+
+
+def _grid_spans(length: int, count: int) -> list[tuple[int, int]]:
+    side = math.ceil(length / (count - (count - 1) * _GRID_OVERLAP))
+    return [(round(start), round(start) + side) for start in np.linspace(0, length - side, count)]
+
+
+def grid(size: Size, count: int) -> list[Window]:
+    """Windows that cover the image and overlap by a tenth, `count` of them along its long side.
+
+    They have the image's own shape, unless that is narrower than 16:9.
+    """
+    counts = [min(count, math.ceil(count * side / max(size) * 16 / 9)) for side in size]
+    columns, rows = map(_grid_spans, size, counts)
+    return [(left, top, right, bottom) for top, bottom in rows for left, right in columns]
 
 
 def areas(boxes: Floats) -> Floats:

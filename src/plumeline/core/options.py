@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from plumeline.core.prediction import Box
 
 DEFAULT_TILE = 1024
-_TILE_WORDS = {"true": DEFAULT_TILE, "false": 0, "0": 0}
+_TILE_WORDS = {"auto": None, "true": DEFAULT_TILE, "false": 0, "0": 0}
 _TILE_SIDES = range(96, 65536 + 1)
 
 
-def parse_tile(value: bool | int | str) -> int:
-    """The side of a tile in pixels, or 0 for one pass."""
+def parse_tile(value: bool | int | str) -> int | None:
+    """The side of a tile in pixels, 0 for one pass, or None for a closer look at large frames."""
     text = str(value).strip().lower()
     if text in _TILE_WORDS:
         return _TILE_WORDS[text]
     if not (text.isdecimal() and len(text) < 10 and int(text) in _TILE_SIDES):
-        raise ValueError(f"a tile is true, false, or from {_TILE_SIDES[0]} to {_TILE_SIDES[-1]} pixels")
+        raise ValueError(f"a tile is auto, true, false, or from {_TILE_SIDES[0]} to {_TILE_SIDES[-1]} pixels")
     return int(text)
 
 

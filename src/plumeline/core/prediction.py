@@ -1,7 +1,7 @@
 """The reply to one image, in pixels of the upright original."""
 
 from collections.abc import Iterable
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -32,6 +32,11 @@ def cannot_see(what: str, reasons: Iterable[Blindness]) -> CannotSee:
     return CannotSee(
         f"Nothing can be seen: {what} is {in_words(reasons)}, so smoke is not ruled out. Check the camera."
     )
+
+
+def with_odds(confidence: Any, factor: float) -> Any:
+    """A confidence, or an array of them, with its odds multiplied by `factor`."""
+    return confidence * factor / (confidence * factor + (1 - confidence))
 
 
 class Rle(BaseModel):
@@ -113,6 +118,14 @@ class Reply(BaseModel):
         changes = {"predictions": kept, "smoke": bool(kept), "threshold": threshold, "coverage": coverage}
         own = self.own_threshold
         return self.model_copy(update=changes | {"default_threshold": None if own == threshold else own})
+
+    def with_odds(self, factor: float) -> Self:
+        """The same findings on another scale of scores. Its thresholds are left as they are."""
+        predictions = [
+            found.model_copy(update={"confidence": with_odds(found.confidence, factor)})
+            for found in self.predictions
+        ]
+        return self.model_copy(update={"predictions": predictions, "score": with_odds(self.score, factor)})
 
     def to_json(self) -> str:
         return self.model_dump_json(exclude_none=True)

@@ -28,6 +28,8 @@ Metrics = dict[str, float | None]
 
 class OperatingPoint(BaseModel):
     threshold: float = Field(gt=0, le=1)
+    odds: float = Field(default=1, gt=0, exclude_if=lambda odds: odds == 1)
+    """A factor on the network's odds, which puts the chosen threshold at 0.5. Format 1 has none."""
     false_alarm_target: float | None = None
     """The rate that the threshold was chosen for; None when too few smoke-free images allowed that."""
     metrics: Metrics = {}

@@ -26,7 +26,8 @@ def cached_predictions(
     folder: Path, predictor: Predictor, samples: Sequence[Sample], track: Tracker
 ) -> list[Reply]:
     spec = predictor.spec
-    identity = f"{spec.checksums}{spec.image_size}{predictor.engine.precision}{version('plumeline')}"
+    served_as = spec.image_size, predictor.engine.precision, predictor.point.odds
+    identity = f"{spec.checksums}{served_as}{version('plumeline')}"
     file, known = folder / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.json", {}
     with suppress(OSError, ValidationError):
         known = _REPLIES.validate_json(file.read_bytes())

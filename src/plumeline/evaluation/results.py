@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from plumeline.core.catalog import Task
+from plumeline.core.prediction import with_odds
 from plumeline.core.spec import RESULTS, DatasetRecord, Metrics, Precision
 
 
@@ -34,6 +35,10 @@ class ImageResult(BaseModel):
     """Each prediction's amount."""
     correct: list[int] = []
     """How much of that is right. A box is right from an IoU of 0.5."""
+
+    def with_odds(self, factor: float) -> Self:
+        confidences = [with_odds(confidence, factor) for confidence in self.confidences]
+        return self.model_copy(update={"score": with_odds(self.score, factor), "confidences": confidences})
 
     def amounts(self, threshold: float) -> tuple[int, int]:
         """Correct and claimed, over the predictions that pass."""

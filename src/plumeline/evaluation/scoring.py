@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from statistics import median
 
 from plumeline.core.catalog import Task
-from plumeline.core.prediction import Reply
+from plumeline.core.prediction import Reply, with_odds
 from plumeline.core.spec import OperatingPoint
 from plumeline.datasets import similarity
 from plumeline.datasets.checks import relative_sizes
@@ -18,7 +18,7 @@ from plumeline.evaluation.thresholds import choose_threshold
 from plumeline.inference.predictor import Predictor
 
 FLOOR = 0.001
-"""Predictions are gathered down to this confidence, so that any threshold can be judged afterwards."""
+"""Predictions are gathered down to this confidence of the network's, so that any threshold can be judged."""
 
 _JUDGES: dict[Task, Callable[[Sequence[Sample], Sequence[Reply]], BoxJudge | MaskJudge]] = {
     "boxes": BoxJudge,
@@ -27,13 +27,33 @@ _JUDGES: dict[Task, Callable[[Sequence[Sample], Sequence[Reply]], BoxJudge | Mas
 
 
 def predict_all(predictor: Predictor, samples: Iterable[Sample]) -> list[Reply]:
-    return [predictor.predict(sample.path.read_bytes(), FLOOR) for sample in samples]
+    floor = with_odds(FLOOR, predictor.point.odds)
+    return [predictor.predict(sample.path.read_bytes(), floor) for sample in samples]
 
 
 def latency_ms(predictor: Predictor, samples: Sequence[Sample]) -> float:
     """The median over up to 40 images at the default threshold, each at the best of three tries."""
     files = (sample.path.read_bytes() for sample in samples[:: -(-len(samples) // 40)])
     return round(1000 * median(min(predictor.predict(data).time for _ in range(3)) for data in files), 2)
+
+
+def calibrate(
+    task: Task,
+    samples: Sequence[Sample],
+    replies: Sequence[Reply],
+    false_alarms: float,
+    trained_on: Sequence[Trace],
+) -> tuple[list[Reply], list[ImageResult], OperatingPoint]:
+    """Choose a threshold on the network's own replies, and score them on a scale that puts it at 0.5."""
+    chosen = score(task, samples, replies, None, false_alarms)[1]
+    odds = max(1 - chosen.threshold, 1e-9) / chosen.threshold
+    served = [reply.with_odds(odds) for reply in replies]
+    images, point = score(task, samples, served, 0.5, trained_on=trained_on)
+    return (
+        served,
+        images,
+        chosen.model_copy(update={"threshold": 0.5, "odds": odds, "metrics": point.metrics}),
+    )
 
 
 def score(

@@ -7,7 +7,7 @@ import numpy as np
 
 from plumeline.core.geometry import Floats, areas, intersections
 from plumeline.core.limits import MAX_BOXES
-from plumeline.core.prediction import Prediction
+from plumeline.core.prediction import Prediction, with_odds
 from plumeline.inference.views import View
 
 _NMS_IOU = 0.45
@@ -25,6 +25,8 @@ def _candidates(view: View, rows: Floats) -> tuple[Floats, Floats]:
 
 def _detect(view: View, rows: Floats, threshold: float) -> tuple[Floats, Floats, float]:
     """The boxes and their scores, and the best score whether or not it reaches the threshold."""
+    if view.odds != 1:
+        rows = np.column_stack([rows[:, :4], with_odds(rows[:, 4], view.odds)])
     passing = int(np.count_nonzero(rows[:, 4] >= np.float64(threshold)))
     count = min(max(passing, _MIN_CANDIDATES), _MAX_CANDIDATES)
     boxes, scores = _candidates(view, rows[np.sort(np.argpartition(-rows[:, 4], count - 1)[:count])])

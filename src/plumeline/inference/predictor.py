@@ -11,12 +11,12 @@ import numpy as np
 from plumeline.core.catalog import TASKS
 from plumeline.core.errors import BrokenVersion
 from plumeline.core.geometry import Floats, Size
-from plumeline.core.prediction import Blindness, ImageSize, ModelId, Reply
-from plumeline.core.spec import Precision, Spec
+from plumeline.core.prediction import Blindness, ImageSize, ModelId, Reply, with_odds
+from plumeline.core.spec import OperatingPoint, Precision, Spec
 from plumeline.inference.boxes import find_boxes
 from plumeline.inference.engine import Engine, open_engine
 from plumeline.inference.regions import find_regions
-from plumeline.inference.views import View, detail_needed, view_of, windows_of
+from plumeline.inference.views import Framing, View
 from plumeline.inference.visibility import blindness
 from plumeline.media import images
 
@@ -53,20 +53,24 @@ class Predictor:
         return cls(spec, open_engine(folder, spec, device, precision, threads), version)
 
     @property
+    def point(self) -> OperatingPoint:
+        return self.spec.point_at(self.engine.precision)
+
+    @property
     def threshold(self) -> float:
-        return self.spec.precisions.get(self.engine.precision, self.spec.preferred).threshold
+        return self.point.threshold
 
     def prepare(
         self, data: bytes, confidence: float | None = None, tile: int | None = None, size: Size | None = None
     ) -> Job:
         """`size` is the original's, where `data` holds a smaller copy of it."""
         started, image_size = time.perf_counter(), self.spec.image_size
-        detail = detail_needed(size or images.open_image(data).size, image_size, tile) if tile else image_size
-        picture = images.decode(data, detail)
-        picture = images.Picture(picture.pixels, size or picture.size)
-        views = [view_of(picture, window, image_size) for window in windows_of(picture.size, tile)]
+        stored_size = size or images.open_image(data).size  # not yet upright, which only the parts depend on
+        picture = images.decode(data, Framing.of(stored_size, image_size, tile).detail)
+        framing = Framing.of(size or picture.size, image_size, tile)
+        views = framing.views(picture.pixels)
         width, height = views[0].content
-        blind = blindness(views[0].pixels[:height, :width], picture.size)
+        blind = blindness(views[0].pixels[:height, :width], framing.size)
         return Job(views, self.threshold if confidence is None else confidence, started, blind)
 
     def run(self, jobs: Sequence[Job]) -> list[list[Floats]]:
@@ -76,9 +80,11 @@ class Predictor:
     def finish(self, job: Job, outputs: Sequence[Floats]) -> Reply:
         if not all(np.isfinite(output).all() for output in outputs):
             raise BrokenVersion("The network's output is not a number. Use another version.")
-        predictions, score = _FINDERS[self.spec.task](job.views, outputs, job.threshold)
+        odds = self.point.odds
+        least = with_odds(job.threshold, 1 / odds) * (1 - 1e-9)  # rounding must not lose one at the threshold
+        predictions, score = _FINDERS[self.spec.task](job.views, outputs, least)
         width, height = job.views[0].window[2:]
-        return Reply(
+        reply = Reply(
             model=self.model,
             image=ImageSize(width=width, height=height),
             smoke=bool(predictions),
@@ -90,6 +96,7 @@ class Predictor:
             coverage=min(1, sum(p.coverage or 0 for p in predictions)) if self.spec.task == "masks" else None,
             blind=job.blind,
         )
+        return reply.with_odds(odds).at(job.threshold)
 
     def predict(self, data: bytes, confidence: float | None = None, tile: int | None = None) -> Reply:
         """A blind picture does not raise: its reply has `blind`, and `Reply.answered` refuses it."""

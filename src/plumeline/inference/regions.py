@@ -39,7 +39,7 @@ def _combine(views: Sequence[View], outputs: Sequence[Floats]) -> Floats:
     for view, logits in zip(views[1:], parts, strict=True):
         left, top, right, bottom = np.round(np.multiply(view.window, np.tile(per_pixel, 2))).astype(int)
         if (place := canvas[top:bottom, left:right]).size:
-            np.maximum(place, cv2.resize(logits, place.shape[::-1]), out=place)
+            np.maximum(place, cv2.resize(logits, place.shape[::-1]) + math.log(view.odds), out=place)
     return canvas
 
 

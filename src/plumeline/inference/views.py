@@ -2,14 +2,21 @@
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 import cv2
 import numpy as np
 
 from plumeline.core.errors import TooLarge
-from plumeline.core.geometry import PADDING_GREY, Pixels, Size, Window, bucket_for, fitted, tiles
+from plumeline.core.geometry import PADDING_GREY, Pixels, Size, Window, bucket_for, fitted, grid, tiles
 from plumeline.core.limits import MAX_TILES
 from plumeline.media import images
+
+_MOST_SHRINKING = 2
+"""The closer look keeps about this many of the original's pixels to one of the network's, or fewer."""
+_MOST_ACROSS = 6
+_CAUTION = 0.5
+"""Each part is one more chance of a false alarm, so its odds are divided by their number to this power."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +26,7 @@ class View:
     window: Window
     """What it shows of the original."""
     content: Size
+    odds: float = 1
 
     @property
     def scale(self) -> np.ndarray:
@@ -27,21 +35,43 @@ class View:
         return np.array([right - left, bottom - top]) / self.content
 
 
-def windows_of(size: Size, tile: int | None) -> list[Window]:
-    parts = tiles(size, tile) if tile and tile < max(size) else []
-    if len(parts) > MAX_TILES:
-        raise TooLarge(
-            f"tile={tile} makes {len(parts)} tiles and the limit is {MAX_TILES}. Use larger tiles."
-        )
-    return [(0, 0, *size), *parts]
+@dataclass(frozen=True)
+class Framing:
+    """How a picture of some size is looked at."""
+
+    size: Size
+    image_size: int
+    parts: list[Window]
+    odds: float = 1
+    """A factor on the odds of what is found in the parts."""
+
+    @classmethod
+    def of(cls, size: Size, image_size: int, tile: int | None) -> Self:
+        """`tile` is a side in pixels, 0 for one pass, or None for a closer look at a large frame."""
+        if tile is None:
+            count = min(_MOST_ACROSS, round(max(size) / image_size / _MOST_SHRINKING))
+            parts = grid(size, count) if count > 1 else []
+            return cls(size, image_size, parts, max(1, len(parts)) ** -_CAUTION)
+        parts = tiles(size, tile) if 0 < tile < max(size) else []
+        if len(parts) > MAX_TILES:
+            raise TooLarge(
+                f"tile={tile} makes {len(parts)} tiles and the limit is {MAX_TILES}. Use larger tiles."
+            )
+        return cls(size, image_size, parts)
+
+    @property
+    def detail(self) -> int:
+        """The long side at which the picture must be decoded."""
+        left, top, right, bottom = self.parts[0] if self.parts else (0, 0, *self.size)
+        return math.ceil(self.image_size * max(self.size) / max(right - left, bottom - top))
+
+    def views(self, pixels: Pixels) -> list[View]:
+        picture = images.Picture(pixels, self.size)
+        whole = view_of(picture, (0, 0, *self.size), self.image_size)
+        return [whole, *(view_of(picture, part, self.image_size, self.odds) for part in self.parts)]
 
 
-def detail_needed(size: Size, image_size: int, tile: int | None) -> int:
-    """The long side at which the picture must be decoded."""
-    return math.ceil(image_size * max(1, max(size) / tile)) if tile else image_size
-
-
-def view_of(picture: images.Picture, window: Window, image_size: int) -> View:
+def view_of(picture: images.Picture, window: Window, image_size: int, odds: float = 1) -> View:
     left, top, right, bottom = window
     size = right - left, bottom - top
     fx, fy = np.divide(images.size_of(picture.pixels), picture.size)
@@ -52,4 +82,4 @@ def view_of(picture: images.Picture, window: Window, image_size: int) -> View:
     padded = cv2.copyMakeBorder(
         images.resize(crop, content), *borders, cv2.BORDER_CONSTANT, value=[PADDING_GREY] * 3
     )
-    return View(np.asarray(padded, np.uint8), window, content)
+    return View(np.asarray(padded, np.uint8), window, content, odds)

@@ -26,12 +26,13 @@ def is_transformer(name: str) -> bool:
 
 
 class TransformerBackbone(nn.Module):
+    body: Any
     mean: Tensor
     std: Tensor
 
     def __init__(self, name: str, pretrained: bool) -> None:
         super().__init__()
-        self.body: Any = timm.create_model(name, pretrained, num_classes=0)
+        self.body = timm.create_model(name, pretrained, num_classes=0)
         self.register_buffer("mean", torch.tensor(IMAGENET_DEFAULT_MEAN).view(3, 1, 1), persistent=False)
         self.register_buffer("std", torch.tensor(IMAGENET_DEFAULT_STD).view(3, 1, 1), persistent=False)
         self.to_stride4 = nn.Sequential(cbs(3, 16, 3, 2), cbs(16, _DETAIL, 3, 2))

@@ -70,11 +70,13 @@ def package(
         devices["fp16"] = "cuda"
 
     predictors = {p: Predictor(spec, open_engine(folder, spec, device, p)) for p, device in devices.items()}
-    replies = {p: scoring.predict_all(predictor, val) for p, predictor in predictors.items()}
-    scored = {
-        p: scoring.score(spec.task, val, replies[p], None, recipe.false_alarms, seen) for p in predictors
-    }
-    main = {p: scored[p][1].metrics[MAIN_METRIC[spec.task]] or 0 for p in predictors}
+    replies, images, points = {}, {}, {}
+    for precision, predictor in predictors.items():
+        raw = scoring.predict_all(predictor, val)
+        replies[precision], images[precision], points[precision] = scoring.calibrate(
+            spec.task, val, raw, recipe.false_alarms, seen
+        )
+    main = {p: points[p].metrics[MAIN_METRIC[spec.task]] or 0 for p in predictors}
     speed = _network_ms(predictors, val[0])
     for precision in predictors:
         figures |= {
@@ -89,7 +91,7 @@ def package(
         for name in (INT8_GRAPH, INT8_WEIGHTS):
             (folder / name).unlink(missing_ok=True)
 
-    spec.precisions = {precision: scored[precision][1] for precision in served}
+    spec.precisions = {precision: points[precision] for precision in served}
     spec.trained_on, spec.validated_on = dataset.record(train), dataset.record(val)
     for precision, point in spec.precisions.items():
         point.metrics["latency_ms"] = scoring.latency_ms(predictors[precision], val)
@@ -99,7 +101,7 @@ def package(
         precision=served[0],
         threshold=spec.preferred.threshold,
         metrics=spec.preferred.metrics,
-        images=scored[served[0]][0],
+        images=images[served[0]],
     )
     write_report(report, evaluation, val, replies[served[0]])
     (folder / RESULTS).write_text(evaluation.model_dump_json())

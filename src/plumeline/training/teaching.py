@@ -6,7 +6,7 @@ import numpy as np
 
 from plumeline.core.catalog import Task
 from plumeline.core.geometry import Floats, Pixels
-from plumeline.core.prediction import Reply
+from plumeline.core.prediction import Reply, with_odds
 from plumeline.datasets.sample import Sample
 from plumeline.media import rle
 
@@ -14,10 +14,6 @@ _DOUBT = 4
 """Under its threshold, the teacher is in doubt until the odds of smoke are this many times lower."""
 _LEAST_FILL = 0.1
 """The share of a box that the teacher must outline for its outline to be trusted."""
-
-
-def _doubtful_from(threshold: float) -> float:
-    return threshold / (threshold + _DOUBT * (1 - threshold))
 
 
 def _outline(reply: Reply, sample: Sample) -> Pixels:
@@ -46,7 +42,7 @@ def taught(sample: Sample, reply: Reply, threshold: float, task: Task) -> Sample
 
     A sample's own boxes are kept. `reply` holds predictions down to well under the teacher's `threshold`.
     """
-    doubtful = reply.at(_doubtful_from(threshold))
+    doubtful = reply.at(with_odds(threshold, 1 / _DOUBT))
     boxes = sample.boxes
     if not sample.has_smoke:
         found = reply.at(threshold)

@@ -59,13 +59,18 @@ class Dossier:
         ours, theirs = self.champion.verified(), self.candidate.verified()
         return ours.checksums[WEIGHTS] == theirs.checksums[WEIGHTS] and ours.image_size == theirs.image_size
 
+    def _on_its_scale(self, champions: Evaluation) -> Evaluation:
+        ours, theirs = (r.verified().point_at(champions.precision) for r in (self.champion, self.candidate))
+        images = [image.with_odds(theirs.odds / ours.odds) for image in champions.images]
+        return champions.model_copy(update={"images": images})
+
     def _recorded(self, dataset: DatasetRecord) -> Evidence | None:
         """The champion's results also stand for a candidate that differs from it in its threshold alone."""
         shared = dataset.fingerprint in self.candidate.datasets
         if not (shared or self._same_network()):
             return None
         champion = self.champion.evaluation(dataset.fingerprint)
-        candidate = self.candidate.evaluation(dataset.fingerprint) if shared else champion
+        candidate = self.candidate.evaluation(dataset.fingerprint) if shared else self._on_its_scale(champion)
         return self._evidence("recorded", dataset, [champion, candidate])
 
     def champions_data(self) -> list[DatasetRecord]:

@@ -14,7 +14,7 @@ from plumeline.core.analysis import Analysis
 from plumeline.core.errors import BrokenMedia, CannotSee, TooLarge, UnsupportedMedia
 from plumeline.core.geometry import Pixels, fitted
 from plumeline.core.limits import MAX_IMAGE_BYTES
-from plumeline.core.prediction import Reply
+from plumeline.core.prediction import Reply, with_odds
 from plumeline.core.video_lines import FrameLine, Summary
 from plumeline.media import images, overlay
 from plumeline.media.annotated_video import frames_at, write_annotated
@@ -33,8 +33,7 @@ def threshold_at(own: float, sensitivity: int) -> float:
     """Each end of the scale shifts the threshold's log-odds by 3."""
     if sensitivity == NEUTRAL:
         return own
-    odds = own / max(1 - own, 1e-9) * math.exp(3 * (NEUTRAL - sensitivity) / NEUTRAL)
-    return max(_LOWEST, odds / (1 + odds))
+    return max(_LOWEST, with_odds(own, math.exp(3 * (NEUTRAL - sensitivity) / NEUTRAL)))
 
 
 class Photo:
