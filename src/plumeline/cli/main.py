@@ -1,5 +1,8 @@
 """The `plumeline` command. Each subcommand imports what it needs only when it runs."""
 
+import signal
+import sys
+
 from typer import Typer
 
 from plumeline.cli import data, evaluate, output, predict, promote, servers, train
@@ -19,5 +22,6 @@ app.add_typer(data.app, name="data")
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so temporary files are removed
     with output.one_line_errors():
         app(prog_name="plumeline")

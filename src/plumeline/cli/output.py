@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 REFUSED = 1
 """The command worked, and its answer is no."""
 FAILED = 2
+_LINE_SECONDS = 30
 
 
 def plain(text: str) -> str:
@@ -97,3 +99,20 @@ def tracking(description: str) -> Iterator[Callable[[Sequence[Any]], Iterable[An
     """Gives a function that passes on a sequence's items under a progress bar."""
     with progress_bar() as bar:
         yield lambda items: bar.track(items, description=description)
+
+
+@contextmanager
+def progress(description: str, shown: bool) -> Iterator[Callable[[float], None]]:
+    """Gives a function that takes the share done. A log gets a line every half minute in place of the bar."""
+    due = 0.0
+
+    def tell(done: float) -> None:
+        nonlocal due
+        bar.update(task, completed=done)
+        if shown and bar.disable and time.monotonic() >= due:
+            due = time.monotonic() + _LINE_SECONDS
+            say(f"{description}: this step is {done:.0%} done.")
+
+    with progress_bar() as bar:
+        task = bar.add_task(description, total=1, visible=shown)
+        yield tell

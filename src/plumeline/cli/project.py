@@ -75,10 +75,7 @@ def run_project(model: str) -> None:
             arguments.teacher,
             arguments.unlabelled,
         )
-        with output.progress_bar() as bar:
-            task = bar.add_task(f"Training {model}", total=1, visible=os.environ.get("RANK", "0") == "0")
-            outcome = train(
-                load_settings(), request, Observer(output.say, lambda done: bar.update(task, completed=done))
-            )
+        with output.progress(f"Training {model}", shown=os.environ.get("RANK", "0") == "0") as tell:
+            outcome = train(load_settings(), request, Observer(output.say, tell))
         if outcome:
             summarise(model, *outcome)
