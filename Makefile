@@ -1,11 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: up test lint bench install
+.PHONY: up check test lint bench install
 
 # Options go through, as in: make up ARGS="--api-port 9000"
 up: install
 	PLUMELINE_MODEL_STORE="$${PLUMELINE_MODEL_STORE:-model_store}" exec $(BIN)/plumeline up $(ARGS)
+
+# The inner loop: all that needs no server and no training.
+check: lint
+	$(BIN)/pytest --numprocesses 2 --ignore tests/integration -m "not slow" $(ARGS)
 
 # The tests of one file share their servers, so each file stays in one process.
 test: .venv/.dev

@@ -16,18 +16,18 @@ import numpy as np
 
 from benchmarks.visibility import faded
 from plumeline import Client
-from plumeline.core.catalog import task_of
 from plumeline.core.errors import CannotSee
 from plumeline.core.geometry import Pixels
-from plumeline.core.metric_names import MAIN_METRIC
-from plumeline.core.prediction import Reply
 from plumeline.datasets.checks import relative_sizes
 from plumeline.datasets.loading import Source
 from plumeline.datasets.sample import Sample
 from plumeline.evaluation import scoring
 from plumeline.evaluation.scores import Scores
+from plumeline.lifecycle.evaluate import TestSet
 from plumeline.media import images
-from plumeline.workflows.evaluate import TestSet
+from plumeline.models.catalog import task_of
+from plumeline.schema.metric_names import MAIN_METRIC
+from plumeline.schema.prediction import Reply
 
 FULL_HD, FOUR_K = (1920, 1080), (3840, 2160)
 CONDITIONS = {

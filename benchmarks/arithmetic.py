@@ -9,12 +9,12 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.bench import Bench
-from plumeline.core.catalog import TASKS
 from plumeline.core.geometry import bucket_for
 from plumeline.core.hardware import usable_cores
-from plumeline.core.spec import WEIGHTS, Spec
 from plumeline.inference.engine import open_engine, runnable_precisions
+from plumeline.models.catalog import MODELS
 from plumeline.networks.deploy import Served, load_network, rewritten
+from plumeline.schema.spec import WEIGHTS, Spec
 
 _SIDE = 2048
 
@@ -51,7 +51,7 @@ def report(title: str, folder: Path) -> None:
 
 
 def run(bench: Bench) -> None:
-    for model in TASKS:
+    for model in MODELS:
         for number in (1, 2):
             bench.stack.registry.download(model, number, folder := bench.folder / f"{model}-{number}")
             report(f"starter {model} {number}", folder)

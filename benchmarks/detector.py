@@ -9,7 +9,7 @@ from benchmarks.bench import SIZES, Bench
 from benchmarks.peers import yolo
 from benchmarks.timing import latencies, over_http, rates, show
 from plumeline.core.geometry import bucket_for
-from plumeline.core.processes import free_ports
+from plumeline.processes.ports import free_ports
 
 
 def run(bench: Bench) -> None:

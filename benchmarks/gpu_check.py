@@ -16,10 +16,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))
 
 from plumeline.core.assets import asset
 from plumeline.core.geometry import bucket_for
-from plumeline.core.spec import SPEC, WEIGHTS, Spec
 from plumeline.inference.torch_engine import MAX_BATCH, TorchEngine
 from plumeline.networks.build import build
 from plumeline.networks.deploy import Served, load_network
+from plumeline.schema.spec import SPEC, WEIGHTS, Spec
 from plumeline.training.recipe import configure
 
 TOLERANCE = {"fp32": 0.02, "fp16": 0.1}

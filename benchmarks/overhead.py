@@ -4,15 +4,15 @@ from support.media import saved
 
 from benchmarks.bench import SIZES, Bench
 from benchmarks.timing import latencies, over_http
-from plumeline.core.catalog import TASKS
 from plumeline.inference.predictor import Predictor
+from plumeline.models.catalog import MODELS
 
 
 def run(bench: Bench) -> None:
     stack = bench.stack
     candidates = [saved(bench.originals[0], quality=quality) for quality in range(30, 96, 3)]
     photo = min(candidates, key=lambda file: abs(len(file) - 200_000))
-    for model in TASKS:
+    for model in MODELS:
         stack.registry.download(model, 1, folder := bench.folder / f"overhead-{model}")
         url = f"{stack.url}/predictions/{model}"
         calls = {

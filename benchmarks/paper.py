@@ -8,12 +8,12 @@ from benchmarks.arithmetic import report
 from benchmarks.bench import SIZES, Bench
 from benchmarks.peers.stock import stock_torchserve
 from benchmarks.timing import over_http, rates, show
-from plumeline.core.catalog import TASKS
+from plumeline.models.catalog import MODELS
 
 
 def run(bench: Bench) -> None:
     stack, first = bench.stack, bench.photos(SIZES["1080p"])[0]
-    for model in TASKS:
+    for model in MODELS:
         train, ours = ["train", model, "--data", bench.dataset(15), "--preset", "paper"], {}
         for options in (
             ["--epochs=1", "--batch-size=4"],

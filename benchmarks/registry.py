@@ -6,8 +6,9 @@ from support.registering import copy_version
 
 from benchmarks.bench import Bench
 from benchmarks.timing import command_cost
-from plumeline.core.history import Event, next_sequence
 from plumeline.registry.history import History
+from plumeline.registry.moves import next_sequence
+from plumeline.schema.history import Event
 
 MODEL = "dcnfyolo"
 

@@ -12,7 +12,7 @@ from support.servers import Load
 
 from benchmarks.bench import SIZES, Bench
 from benchmarks.timing import pss_mb
-from plumeline.core.catalog import TASKS
+from plumeline.models.catalog import MODELS
 
 _MINUTES = 20
 
@@ -39,7 +39,7 @@ def run(bench: Bench) -> None:
         for half_minute in range(2 * _MINUTES):
             stack.registry.set_alias("dcnfyolo", "champion", [2, 1, broken, 1][half_minute % 4])
             if half_minute % 6 == 1:  # crowds start more workers, which go again in the quiet after
-                for model in TASKS:
+                for model in MODELS:
                     with Load(stack, pause=0, model=model) as crowd:
                         time.sleep(6)
                     crowds += crowd.statuses

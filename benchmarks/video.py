@@ -7,8 +7,8 @@ import numpy as np
 
 from benchmarks.bench import Bench
 from benchmarks.timing import seconds_of, with_peak_mb
-from plumeline.core.catalog import TASKS
 from plumeline.media import images
+from plumeline.models.catalog import MODELS
 
 
 def panning_clip(bench: Bench, size: tuple[int, int], fps: int, seconds: int, bit_rate: int) -> Path:
@@ -41,7 +41,7 @@ def run(bench: Bench) -> None:
     stack = bench.stack
     for seconds in (6, 60):
         clip = panning_clip(bench, (1920, 1080), 30, seconds, 8_000_000)
-        for model in TASKS:
+        for model in MODELS:
             taken = seconds_of(lambda model=model, clip=clip: list(stack.client.video(model, clip)))
             print(
                 f"{model}, {seconds} s at {clip.stat().st_size * 8e-6 / seconds:.0f} Mbit/s: "

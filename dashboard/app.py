@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import streamlit as st
+
 from parts.notices import friendly_errors
 
 HERE = Path(__file__).parent

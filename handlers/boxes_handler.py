@@ -1,6 +1,6 @@
 """TorchServe's entry point for boxes. It takes the one class that this file defines."""
 
-from plumeline.serving.handler import Handler
+from plumeline.serving.torchserve.handler import Handler
 
 
 class BoxHandler(Handler):

@@ -12,10 +12,10 @@ import sys
 
 from plumeline.core.assets import asset
 from plumeline.core.settings import load_settings
-from plumeline.core.spec import GRAPH, TRAINING_IMAGES, WEIGHTS
+from plumeline.lifecycle.recorded import Record, records_of
+from plumeline.lifecycle.starters import RUN
 from plumeline.registry.versions import Registry
-from plumeline.workflows.recorded import Record, records_of
-from plumeline.workflows.starters import RUN
+from plumeline.schema.spec import GRAPH, TRAINING_IMAGES, WEIGHTS
 
 
 def history_of(record: Record, registry: Registry) -> list[dict[str, float]]:

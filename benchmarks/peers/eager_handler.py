@@ -12,8 +12,8 @@ from pycocotools import mask as coco
 from torch.nn import functional as F
 
 from plumeline.core.geometry import PADDING_GREY, fitted
-from plumeline.core.spec import WEIGHTS, Spec
 from plumeline.networks.deploy import load_network
+from plumeline.schema.spec import WEIGHTS, Spec
 
 
 class EagerHandler:

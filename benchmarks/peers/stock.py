@@ -11,7 +11,7 @@ import requests
 from model_archiver import ModelArchiver, ModelArchiverConfig
 from support.servers import BIN, Process, clean_environment, eventually
 
-from plumeline.core.processes import free_ports
+from plumeline.processes.ports import free_ports
 
 
 @contextmanager

@@ -6,14 +6,16 @@ from functools import partial
 
 import streamlit as st
 
-from parts.notices import friendly_errors, notice
-from parts.registry_access import label_of, registry
-from plumeline.core.catalog import CHAMPION, TITLES
 from plumeline.core.settings import load_settings
 from plumeline.evaluation.gate import Limits
-from plumeline.workflows.dashboard import may_change_registry
-from plumeline.workflows.overview import Overview
-from plumeline.workflows.promote import Promoter, Promotion, Proposal, Rollback
+from plumeline.lifecycle.overview import Overview
+from plumeline.lifecycle.promote import Promoter, Promotion, Proposal, Rollback
+from plumeline.models.catalog import MODELS
+from plumeline.schema.aliases import CHAMPION
+
+from logic.access import may_change_registry
+from parts.notices import friendly_errors, notice
+from parts.registry_access import label_of, registry
 
 _BY = "dashboard"
 
@@ -46,7 +48,7 @@ def _finish(move: Callable[[], None], version: int) -> None:
 
 def _replaces(model: str, proposal: Proposal) -> None:
     replaced = f"version {proposal.champion}" if proposal.champion else "no champion"
-    st.text(f"{TITLES[model]} version {proposal.version} would replace {replaced}.")
+    st.text(f"{MODELS[model].title} version {proposal.version} would replace {replaced}.")
 
 
 @st.dialog("Promote this version?", width="medium")

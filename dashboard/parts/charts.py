@@ -6,7 +6,7 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
-from plumeline.workflows.trial import ClipResult
+from logic.trial import ClipResult
 
 _COLOURS = ["#E69F00", "#0072B2", "#009E73", "#CC79A7", "#D55E00", "#56B4E9"]
 _BLIND = "#C9CDD2"
@@ -44,13 +44,14 @@ def _peaks(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
     ]
 
 
-def timeline(watches: Mapping[str, ClipResult]) -> None:
+def timeline(outcomes: Mapping[str, ClipResult]) -> None:
     """Scores with the alarms shaded, and below them the smoke's area where there are masks."""
-    names, end = list(watches), max(watch.lines[-1].time for watch in watches.values())
+    names, end = list(outcomes), max(outcome.lines[-1].time for outcome in outcomes.values())
     x = alt.X("x:Q", title="Seconds", scale=alt.Scale(domain=[0, end or 1], nice=False))
     percent = alt.Axis(format="%", minExtent=44, tickCount=4)
     scores = {
-        name: _peaks([(line.time, line.score) for line in watch.lines]) for name, watch in watches.items()
+        name: _peaks([(line.time, line.score) for line in outcome.lines])
+        for name, outcome in outcomes.items()
     }
     layers = [
         _lines(
@@ -58,19 +59,23 @@ def timeline(watches: Mapping[str, ClipResult]) -> None:
         )
     ]
     if spans := [
-        (name, a.onset, a.end, a.confirmed) for name, watch in watches.items() for a in watch.summary.alarms
+        (name, a.onset, a.end, a.confirmed)
+        for name, outcome in outcomes.items()
+        for a in outcome.summary.alarms
     ]:
         alarms = alt.Chart(pd.DataFrame(spans, columns=["name", "x", "end", "confirmed"]))
         layers.insert(0, alarms.mark_rect(opacity=0.1).encode(x, alt.X2("end"), _colour(names)))
         layers.append(alarms.mark_rule(strokeWidth=2).encode(alt.X("confirmed:Q"), _colour(names)))
     caption = "Shading marks an alarm, and an upright line the moment that it was confirmed."
-    if blind := {(s.start, s.end) for watch in watches.values() for s in watch.summary.blind}:
+    if blind := {(s.start, s.end) for outcome in outcomes.values() for s in outcome.summary.blind}:
         stretches = alt.Chart(pd.DataFrame(sorted(blind), columns=["x", "end"]))
         layers.insert(0, stretches.mark_rect(color=_BLIND, stroke=_BLIND).encode(x, alt.X2("end")))
         caption += " Grey marks where nothing could be seen."
     st.altair_chart(alt.layer(*layers).properties(height=250))
     st.caption(caption)
-    with_masks = {name: watch for name, watch in watches.items() if watch.lines[0].coverage is not None}
+    with_masks = {
+        name: outcome for name, outcome in outcomes.items() if outcome.lines[0].coverage is not None
+    }
     if areas := {
         name: _peaks([(line.time, line.coverage or 0) for line in w.lines]) for name, w in with_masks.items()
     }:

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from parts import charts
-from parts.notices import notice
-from parts.registry_access import choose, registry
-from plumeline.core.metric_names import TITLES
 from plumeline.evaluation.comparison import Comparison, compare
 from plumeline.evaluation.results import Evaluation
 from plumeline.evaluation.scores import Scores
-from plumeline.workflows.recorded import Record, differing_parameters, gallery, records_of, shared_datasets
+from plumeline.lifecycle.recorded import Record, differing_parameters, gallery, records_of, shared_datasets
+from plumeline.schema.metric_names import TITLES
+
+from parts import charts
+from parts.notices import notice
+from parts.registry_access import choose, registry
 
 
 @st.cache_data(ttl=120, max_entries=16, show_spinner="Working out the intervals")

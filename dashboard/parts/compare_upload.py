@@ -5,14 +5,15 @@ from statistics import median
 
 import streamlit as st
 
+from plumeline.media import images, overlay
+from plumeline.schema.prediction import Reply
+
+from logic import findings
+from logic.highlights import widest_differences
+from logic.trial import Clip, Photo, check_seen
 from parts import charts
 from parts.notices import friendly_errors, notice
 from parts.uploads import choose_files, client, progress
-from plumeline.core.prediction import Reply
-from plumeline.media import images, overlay
-from plumeline.workflows import findings
-from plumeline.workflows.highlights import widest_differences
-from plumeline.workflows.trial import Clip, Photo, check_seen
 
 
 def _caption(reply: Reply) -> str:
@@ -22,7 +23,7 @@ def _caption(reply: Reply) -> str:
 
 def _on_photo(photo: Photo, model: str, numbers: Sequence[int]) -> None:
     with st.spinner("Asking each version. One that is not loaded takes a few seconds."):
-        looks = photo.looks(client(), [(model, number) for number in numbers])
+        looks = photo.replies(client(), [(model, number) for number in numbers])
     for column, number, reply in zip(st.columns(len(looks)), numbers, looks, strict=True):
         column.image(photo.drawn(reply), width="stretch")
         if reply:
@@ -42,20 +43,20 @@ def _on_photo(photo: Photo, model: str, numbers: Sequence[int]) -> None:
 
 
 def _on_clip(clip: Clip, model: str, numbers: Sequence[int]) -> None:
-    watches = {}
+    outcomes = {}
     for number in numbers:
         with progress(f"Version {number} is watching") as tell:
-            watches[f"Version {number}"] = clip.watch(client(), model, tell, number)
-    every = list(watches.values())
+            outcomes[f"Version {number}"] = clip.analyse(client(), model, tell, number)
+    every = list(outcomes.values())
     check_seen(every)
     notice("note", f"{findings.who_alarmed_first(every)} {findings.notes_on(every)}")
     if gaps := findings.not_seen(every):
         notice("unsure", gaps)
-    charts.timeline(watches)
+    charts.timeline(outcomes)
     st.caption(
         " · ".join(
             f"{name}: {1000 * median(line.latency for line in w.lines):.0f} ms a frame"
-            for name, w in watches.items()
+            for name, w in outcomes.items()
         )
     )
     st.subheader("Where they differ most", anchor=False)

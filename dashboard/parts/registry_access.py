@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from plumeline.core.catalog import TASKS, TITLES
 from plumeline.core.settings import load_settings
+from plumeline.models.catalog import MODELS
 from plumeline.registry.versions import Registry, Version
 
 
@@ -24,7 +24,7 @@ def choose(label: str, options: dict[str, str], parameter: str) -> str:
 
 
 def choose_model() -> str:
-    return choose("Model", {model: f"{TITLES[model]} ({task})" for model, task in TASKS.items()}, "model")
+    return choose("Model", {name: f"{model.title} ({model.task})" for name, model in MODELS.items()}, "model")
 
 
 def label_of(version: Version) -> str:

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import streamlit as st
 
 from plumeline.client import Client
-from plumeline.workflows.examples import EXAMPLES
-from plumeline.workflows.trial import Clip, Photo, Progress, open_upload
+
+from logic.examples import EXAMPLES
+from logic.trial import Clip, Photo, Progress, open_upload
 
 
 @dataclass(frozen=True)

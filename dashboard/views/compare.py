@@ -1,12 +1,13 @@
 """Choose registered versions, and compare them on an upload or on their records."""
 
 import streamlit as st
+
+from plumeline.lifecycle.recorded import default_pair
+
 from parts.compare_recorded import compare_recorded
 from parts.compare_upload import compare_on_upload
 from parts.notices import notice
 from parts.registry_access import choose, choose_model, label_of, registry
-
-from plumeline.workflows.recorded import default_pair
 
 MOST_VERSIONS = 4
 

@@ -1,15 +1,16 @@
 """Versions, what is live, the history, and the engineers' actions."""
 
 import streamlit as st
+
+from plumeline.core.settings import load_settings
+from plumeline.lifecycle.overview import node_status, overview_of
+from plumeline.registry.runs import Run
+from plumeline.schema.aliases import CHALLENGER, CHAMPION
+
 from parts.actions import show_actions
 from parts.notices import notice
 from parts.registry_access import choose_model, registry
 from parts.uploads import client
-
-from plumeline.core.catalog import CHALLENGER, CHAMPION
-from plumeline.core.settings import load_settings
-from plumeline.registry.runs import Run
-from plumeline.workflows.overview import node_status, overview_of
 
 st.title("Registry", anchor=False)
 model, (node, unknown) = choose_model(), node_status(client())

@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 import streamlit as st
-from parts.notices import friendly_errors, notice
-from parts.uploads import Choice, choose_files, client, progress
 
 from plumeline.media import images, overlay
-from plumeline.workflows import findings
-from plumeline.workflows.highlights import key_frames
-from plumeline.workflows.trial import NEUTRAL, Clip, Photo, check_seen
+
+from logic import findings
+from logic.highlights import key_frames
+from logic.trial import NEUTRAL, Clip, Photo, check_seen
+from parts.notices import friendly_errors, notice
+from parts.uploads import Choice, choose_files, client, progress
 
 MODELS = {"dcnfyolo": "Boxes", "bepanet": "Outline"}
 COLOURS = overlay.ORANGE, overlay.BLUE
@@ -25,7 +26,7 @@ def downloads(choice: Choice, files: Sequence[tuple[str, str, bytes | Callable[[
 
 
 def show_photo(choice: Choice, photo: Photo, sensitivity: int) -> None:
-    looks = photo.looks(client(), [(model, None) for model in MODELS], sensitivity)
+    looks = photo.replies(client(), [(model, None) for model in MODELS], sensitivity)
     replies = [reply for reply in looks if reply]
     finding = findings.photo_finding(looks)
     pictures = list(map(photo.drawn, looks, COLOURS))
@@ -63,23 +64,23 @@ def show_clip(choice: Choice, clip: Clip, sensitivity: int) -> None:
         help="For a time-lapse. Times are then real ones, and more of its frames are looked at.",
         width=260,
     )
-    watches = []
+    outcomes = []
     for step, model in enumerate(MODELS, 1):
         with progress(f"Looking for smoke ({step} of {len(MODELS)})") as tell:
-            watches.append(clip.watch(client(), model, tell, sensitivity=sensitivity, interval=interval))
-    check_seen(watches)
-    finding = findings.clip_finding(watches)
+            outcomes.append(clip.analyse(client(), model, tell, sensitivity=sensitivity, interval=interval))
+    check_seen(outcomes)
+    finding = findings.clip_finding(outcomes)
     notice(finding.tone, finding.detail, finding.headline)
-    if notes := findings.notes_on(watches):
+    if notes := findings.notes_on(outcomes):
         notice("note", notes)
     left, right = st.columns(2)
     with right:
-        charts.timeline(dict(zip(MODELS.values(), watches, strict=True)))
+        charts.timeline(dict(zip(MODELS.values(), outcomes, strict=True)))
     with left:
         with progress("Drawing the results") as tell:
-            copy = clip.annotated(watches, tell)
+            copy = clip.annotated(outcomes, tell)
         st.video(copy, autoplay=True, muted=True)
-    if moments := key_frames(watches):
+    if moments := key_frames(outcomes):
         st.subheader("Key frames", anchor=False)
         for column, moment, pixels in zip(
             st.columns(4), moments, clip.frames([m[0] for m in moments]), strict=False
@@ -90,11 +91,11 @@ def show_clip(choice: Choice, clip: Clip, sensitivity: int) -> None:
         choice,
         [
             ("Video", "smoke.mp4", copy),
-            ("JSON", "smoke.json", partial(findings.as_json, clip.name, watches=watches)),
+            ("JSON", "smoke.json", partial(findings.as_json, clip.name, outcomes=outcomes)),
             (
                 "CSV",
                 "smoke.csv",
-                partial(findings.as_csv, clip.name, [line for w in watches for line in w.lines]),
+                partial(findings.as_csv, clip.name, [line for w in outcomes for line in w.lines]),
             ),
         ],
     )

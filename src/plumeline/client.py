@@ -1,25 +1,36 @@
 """The Python client of the HTTP API."""
 
 import os
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from typing import Any, Literal, Self
 from urllib.parse import quote
 
 import requests
+from requests.adapters import HTTPAdapter
 from requests.exceptions import InvalidSchema, InvalidURL, MissingSchema
+from urllib3 import Retry
+from urllib3.exceptions import ReadTimeoutError
 
 from plumeline.core.errors import InvalidRequest, Unavailable, from_body
-from plumeline.core.prediction import Box, Reply
 from plumeline.core.settings import load_settings
-from plumeline.core.status import NodeStatus
-from plumeline.core.video_lines import VIDEO_LINE, ErrorLine, FrameLine, Summary
+from plumeline.schema.prediction import Box, Reply
+from plumeline.schema.status import NodeStatus
+from plumeline.schema.video_lines import VIDEO_LINE, ErrorLine, FrameLine, Summary
 
 Media = bytes | str | os.PathLike[str]
 """A file's bytes, or its path."""
 Tile = bool | int | str | None
 """False for one pass, True, or a tile's side in pixels. None and "auto" look closer at a large frame."""
+
+
+class _Retry(Retry):
+    """A request that timed out is not sent again, or the caller would wait several times `timeout`."""
+
+    def increment(self, *arguments: Any, **options: Any) -> Self:
+        if isinstance(options.get("error"), ReadTimeoutError):
+            raise options["error"]
+        return super().increment(*arguments, **options)
 
 
 class Client:
@@ -32,15 +43,24 @@ class Client:
         self, url: str | None = None, api_key: str | None = None, timeout: float = 150, retries: int = 3
     ) -> None:
         settings = load_settings()
-        self.url, self._timeout, self._retries = (url or settings.url).rstrip("/"), timeout, retries
+        self.url = (url or settings.url).rstrip("/")
+        self._timeout = timeout
         self._session = requests.Session()
-        # Reading the proxy settings once, not for each request, saves a millisecond a call.
-        found = self._session.merge_environment_settings(self.url, {}, None, None, None)
-        self._session.proxies, self._session.verify, self._session.trust_env = (
-            found["proxies"],
-            found["verify"],
-            False,
+        retry = _Retry(
+            retries,
+            allowed_methods=None,
+            status_forcelist=(429, 502, 503),
+            backoff_factor=0.1,
+            retry_after_max=30,
+            raise_on_status=False,
         )
+        for scheme in ("http://", "https://"):
+            self._session.mount(scheme, HTTPAdapter(max_retries=retry))
+        # Reading the proxy settings once, not for each request, saves a millisecond a call.
+        environment = self._session.merge_environment_settings(self.url, {}, None, None, None)
+        self._session.proxies = environment["proxies"]
+        self._session.verify = environment["verify"]
+        self._session.trust_env = False
         if key := api_key or next(iter(settings.api_key), None):
             self._session.headers["Authorization"] = f"Bearer {key}"
 
@@ -55,37 +75,25 @@ class Client:
             f"Plumeline is not answering at {self.url}. Start it with plumeline up, or set PLUMELINE_URL."
         )
 
-    def _attempt(
-        self, path: str, media: Media | None, query: dict[str, Any], stream: bool
-    ) -> requests.Response:
-        with nullcontext(media) if media is None or isinstance(media, bytes) else open(media, "rb") as body:  # noqa: PTH123
-            method, timeout = "GET" if media is None else "POST", (min(self._timeout, 30), self._timeout)
-            return self._session.request(method, self.url + path, query, body, timeout=timeout, stream=stream)
-
     def _request(
         self, path: str, media: Media | None = None, stream: bool = False, **query: Any
     ) -> requests.Response:
-        for attempt in range(self._retries + 1):
-            last, pause = attempt == self._retries, 0.1 * 2**attempt
+        method = "GET" if media is None else "POST"
+        timeout = min(self._timeout, 30), self._timeout
+        with nullcontext(media) if media is None or isinstance(media, bytes) else open(media, "rb") as body:  # noqa: PTH123
             try:
-                response = self._attempt(path, media, query, stream)
+                response = self._session.request(
+                    method, self.url + path, query, body, timeout=timeout, stream=stream
+                )
+            except (InvalidSchema, InvalidURL, MissingSchema) as error:
+                raise InvalidRequest(
+                    f"{self.url} is not an address such as http://host:8080. Check PLUMELINE_URL."
+                ) from error
             except requests.RequestException as error:
-                if isinstance(error, InvalidSchema | InvalidURL | MissingSchema):
-                    raise InvalidRequest(
-                        f"{self.url} is not an address such as http://host:8080. Check PLUMELINE_URL."
-                    ) from error
-                if last or not isinstance(error, requests.ConnectionError):
-                    raise self._unreachable() from error
-            else:
-                if response.ok and (media is None or "x-model-name" in response.headers):
-                    return response
-                if last or response.status_code not in (429, 502, 503):
-                    raise self._error_in(response)
-                asked = response.headers.get("Retry-After", "")
-                pause += min(int(asked), 30) if asked.isdecimal() else 0
-                response.close()
-            time.sleep(pause)
-        raise self._unreachable()
+                raise self._unreachable() from error
+        if not response.ok or (media is not None and "x-model-name" not in response.headers):
+            raise self._error_in(response)
+        return response
 
     def _error_in(self, response: requests.Response) -> Exception:
         try:

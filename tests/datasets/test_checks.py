@@ -15,7 +15,7 @@ from plumeline.datasets import similarity
 from plumeline.datasets.checks import check
 from plumeline.datasets.loading import Source, load_dataset
 from plumeline.datasets.splitting import split_for_training
-from plumeline.workflows import evaluate
+from plumeline.lifecycle import evaluate
 
 
 def split(root, **options):

@@ -81,7 +81,7 @@ def test_cvats_subsets_are_splits_and_its_file_can_be_the_path(tmp_path):
 SIZE = {"original_width": 100, "original_height": 80}
 OUTLINE = {key: RECTANGLE[key] for key in ("x", "y", "width", "height")}
 [SMOKY] = studio_task("a", RECTANGLE)["annotations"]
-TASKS = {
+MODELS = {
     "a local file": {"data": {"img": "/data/local-files/?d=photos%5Ca%20b.jpg"}, "annotations": [SMOKY]},
     "a signed URL": {"data": {"image": "https://example.org/a%20b.jpg?key=1"}, "annotations": [SMOKY]},
     "JSON-MIN": {"image": "/data/upload/1/0f6142fb-a b.jpg", "annotation_id": 1, "box": [RECTANGLE | SIZE]},
@@ -96,9 +96,9 @@ TASKS = {
 }
 
 
-@pytest.mark.parametrize("kind", TASKS)
+@pytest.mark.parametrize("kind", MODELS)
 def test_label_studios_tasks_as_projects_differ(tmp_path, kind):
-    dataset = load(tmp_path, {"a b.jpg": 1, "project.json": [TASKS[kind]]})
+    dataset = load(tmp_path, {"a b.jpg": 1, "project.json": [MODELS[kind]]})
     assert dataset.problems == [] and boxes_in(dataset) == [[BOX]]
 
 

@@ -47,7 +47,7 @@ def test_a_copy_among_those_frames_is_the_same_picture(camera, number, how):
 
 def test_bare_hashes_cannot_tell_until_a_newer_version_inherits_them(camera, tmp_path_factory):
     splits, folder = load_dataset(Source(camera)).splits, tmp_path_factory.mktemp("version")
-    (folder / "training-images.json").write_text(json.dumps([s.look for s in splits["train"]] + [7]))
+    (folder / "training-images.json").write_text(json.dumps([s.phash for s in splits["train"]] + [7]))
     assert all(None not in (o.picture, o.view) for o in find_overlaps(splits["train"], read_traces(folder)))
     write_traces(folder, merged(read_traces(folder), splits["train"]))
     assert set(read_traces(folder)) == {Trace(7), *map(trace_of, splits["train"])}

@@ -1,13 +1,13 @@
 import pytest
 
-from plumeline.core.architecture import DetectorArchitecture
 from plumeline.core.errors import InvalidRequest
-from plumeline.core.spec import DatasetRecord, OperatingPoint, Spec
 from plumeline.evaluation.comparison import compare
 from plumeline.evaluation.evidence import Evidence
 from plumeline.evaluation.gate import Gate, Limits, Verdict, check_alone
 from plumeline.evaluation.results import Evaluation, ImageResult
 from plumeline.evaluation.scores import Scores
+from plumeline.models.dcnfyolo import DetectorArchitecture
+from plumeline.schema.spec import DatasetRecord, OperatingPoint, Spec
 
 SPEC = Spec(
     architecture=DetectorArchitecture(),

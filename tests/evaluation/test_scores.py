@@ -3,7 +3,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from plumeline.core.prediction import Prediction, Reply
 from plumeline.datasets.labels import boxes_of
 from plumeline.datasets.sample import Sample
 from plumeline.evaluation.masks import boundary_f_score
@@ -12,6 +11,7 @@ from plumeline.evaluation.scores import Scores
 from plumeline.evaluation.scoring import score
 from plumeline.evaluation.thresholds import choose_threshold, suspicious_negatives
 from plumeline.media import rle
+from plumeline.schema.prediction import Prediction, Reply
 
 
 def sample(boxes=(), mask=None):

@@ -9,11 +9,11 @@ from support.versions import make_version
 
 from plumeline.core.errors import BrokenVersion, TrainingFailed
 from plumeline.core.geometry import buckets
-from plumeline.core.spec import GRAPH, SPEC, WEIGHTS, Spec
 from plumeline.datasets.synthetic import example
 from plumeline.inference.predictor import Predictor
 from plumeline.networks.build import build
 from plumeline.networks.weights import save_weights
+from plumeline.schema.spec import GRAPH, SPEC, WEIGHTS, Spec
 from plumeline.training.export import check_graph
 
 
@@ -67,15 +67,14 @@ def test_a_spec_cannot_come_from_the_future_or_reach_outside(tmp_path, old, new)
     ("modules", "absent"),
     [
         (
-            "plumeline.training.loop, plumeline.inference.torch_engine, plumeline.serving.handler",
+            "plumeline.training.loop, plumeline.inference.torch_engine, plumeline.serving.torchserve.handler",
             "mlflow openvino",
         ),
         (
-            "plumeline.api.server, plumeline.workflows.up, plumeline.workflows.promote, "
-            "plumeline.workflows.trial",
+            "plumeline.launcher.node, plumeline.launcher.up, plumeline.lifecycle.promote, logic.trial",
             "torch",
         ),
-        ("plumeline.cli.main, plumeline.workflows.predict; plumeline.Client", "torch mlflow numpy"),
+        ("plumeline.cli.main, plumeline.cli.batch.runner; plumeline.Client", "torch mlflow numpy"),
     ],
 )
 def test_light_parts_import_no_heavy_library(modules, absent):

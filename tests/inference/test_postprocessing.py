@@ -7,13 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.media import saved, with_orientation
 
-from plumeline.core.architecture import DetectorArchitecture, SegmenterArchitecture
 from plumeline.core.errors import BrokenVersion, TooLarge
-from plumeline.core.spec import OperatingPoint, Spec
 from plumeline.inference.predictor import Predictor
 from plumeline.inference.regions import positive_part
 from plumeline.inference.views import Framing
 from plumeline.media import rle
+from plumeline.models.bepanet import SegmenterArchitecture
+from plumeline.models.dcnfyolo import DetectorArchitecture
+from plumeline.schema.spec import OperatingPoint, Spec
 
 
 class SeesWhite:

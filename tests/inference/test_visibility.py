@@ -4,10 +4,10 @@ import pytest
 from support.media import captioned, flat, grainy, quadrants, saved
 
 from plumeline.core.errors import CannotSee
-from plumeline.core.prediction import Prediction, Reply
 from plumeline.datasets.synthetic import example
 from plumeline.inference.visibility import blindness
 from plumeline.media import images
+from plumeline.schema.prediction import Prediction, Reply
 
 SCENE = example((640, 480), with_smoke=False)
 SKY = np.linspace((90, 140, 220), (190, 210, 235), 480)[:, None].repeat(640, 1).astype(np.uint8)

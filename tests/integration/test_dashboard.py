@@ -10,7 +10,7 @@ from support.media import flat, interrupted_clip, saved, smoke_clip, smoke_photo
 from support.registering import copy_version, corrupt
 from support.servers import BIN, Process, clean_environment, eventually
 
-from plumeline.core.processes import free_ports
+from plumeline.processes.ports import free_ports
 
 PHOTO = smoke_photo()
 

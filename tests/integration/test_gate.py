@@ -8,9 +8,9 @@ from support.browser import open_page
 from support.photographs import write_photographs
 from support.registering import at_threshold, copy_version
 
-from plumeline.core.spec import RESULTS, WEIGHTS, Spec
 from plumeline.datasets.synthetic import write_dataset
-from plumeline.workflows.starters import register_starters
+from plumeline.lifecycle.starters import register_starters
+from plumeline.schema.spec import RESULTS, WEIGHTS, Spec
 
 MODEL = "dcnfyolo"
 

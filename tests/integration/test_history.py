@@ -11,17 +11,17 @@ from support.registering import blind, copy_version, register_in_run
 from support.servers import BIN, Node, eventually
 
 from plumeline.core.errors import InvalidRequest, RegistryUnavailable
-from plumeline.core.history import Event
 from plumeline.core.settings import load_settings
 from plumeline.evaluation.gate import Limits
+from plumeline.lifecycle.overview import overview_of
+from plumeline.lifecycle.promote import Promoter
+from plumeline.lifecycle.recorded import records_of
 from plumeline.registry import claims
 from plumeline.registry.event_log import EventLog
 from plumeline.registry.history import History
 from plumeline.registry.runs import Run, evaluation_runs
 from plumeline.registry.versions import Registry
-from plumeline.workflows.overview import overview_of
-from plumeline.workflows.promote import Promoter
-from plumeline.workflows.recorded import records_of
+from plumeline.schema.history import Event
 
 MODEL = "dcnfyolo"
 

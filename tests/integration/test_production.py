@@ -22,7 +22,7 @@ from support.browser import open_page
 from support.media import smoke_photo
 from support.servers import REPOSITORY, Api, Load, Process, Stack, clean_environment, eventually, program
 
-from plumeline.core.processes import free_ports
+from plumeline.processes.ports import free_ports
 
 SECRETS = {
     "POSTGRES_PASSWORD": "p@ss/word #1",

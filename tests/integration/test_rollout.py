@@ -10,11 +10,11 @@ from support.versions import make_version
 
 from plumeline.core.errors import BrokenVersion
 from plumeline.core.settings import load_settings
-from plumeline.core.spec import Spec
 from plumeline.evaluation.gate import Limits
+from plumeline.lifecycle.promote import Promoter
 from plumeline.registry.history import History
 from plumeline.registry.runs import Run
-from plumeline.workflows.promote import Promoter
+from plumeline.schema.spec import Spec
 
 MODEL, PHOTO = "dcnfyolo", smoke_photo()
 

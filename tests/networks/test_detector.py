@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 import torch
 
-from plumeline.core.architecture import DetectorArchitecture
+from plumeline.models.dcnfyolo import DetectorArchitecture
 from plumeline.networks.dcnfyolo import anchors
+from plumeline.networks.dcnfyolo.anchors import STRIDES
 from plumeline.networks.dcnfyolo.loss import DetectionLoss
-from plumeline.networks.dcnfyolo.network import STRIDES, Dcnfyolo
+from plumeline.networks.dcnfyolo.network import Dcnfyolo
 from plumeline.networks.dcnfyolo.wiou import WiseIoU, focusing
 
 FIRST, SECOND = torch.tensor([[1.0, 1, 2, 2]]), torch.tensor([[2.0, 2, 2, 2]])

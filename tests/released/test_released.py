@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from plumeline.core.history import Event, fallbacks, moves_from
-from plumeline.core.spec import Spec
 from plumeline.inference.predictor import Predictor
+from plumeline.registry.moves import fallbacks, moves_from
+from plumeline.schema.history import Event
+from plumeline.schema.spec import Spec
 
 releases = pytest.mark.parametrize(
     "release", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda p: p.name

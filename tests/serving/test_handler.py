@@ -10,7 +10,7 @@ from ts.context import Context, RequestProcessor
 from plumeline.core.errors import CannotSee
 from plumeline.inference.predictor import Predictor
 from plumeline.registry.pyfunc import SmokeModel
-from plumeline.serving.handler import Handler
+from plumeline.serving.torchserve.handler import Handler
 
 
 def handled(folder, task, bodies):

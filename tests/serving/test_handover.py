@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from plumeline.serving.handover import Handover
+from plumeline.serving.torchserve.handover import Handover
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere images go in the body")
 

@@ -1,6 +1,6 @@
-from plumeline.core.spec import RESULTS, Spec
 from plumeline.evaluation.results import Evaluation
 from plumeline.registry.runs import Run
+from plumeline.schema.spec import RESULTS, Spec
 
 
 def register(registry, model, folder, description="A test version"):

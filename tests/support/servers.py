@@ -18,7 +18,7 @@ import pytest
 import requests
 
 from plumeline import Client
-from plumeline.core.processes import free_ports
+from plumeline.processes.ports import free_ports
 from plumeline.registry.versions import Registry
 from support.media import smoke_photo
 

@@ -1,8 +1,8 @@
 import torch
 
-from plumeline.core.spec import WEIGHTS, OperatingPoint, Spec
 from plumeline.networks.build import build
 from plumeline.networks.weights import save_weights
+from plumeline.schema.spec import WEIGHTS, OperatingPoint, Spec
 from plumeline.training.export import export_graph
 from plumeline.training.recipe import configure
 

@@ -9,9 +9,9 @@ from support.datasets import FORMATS, MASK, masks, put, write_format
 from support.media import saved
 from torch.testing import assert_close
 
-from plumeline.core.catalog import TASKS
 from plumeline.core.errors import InvalidRequest, TrainingFailed
 from plumeline.datasets.loading import Source, load_dataset
+from plumeline.models.catalog import MODELS
 from plumeline.networks.build import build
 from plumeline.training.augment import Augmenter
 from plumeline.training.cluster import Cluster
@@ -29,7 +29,7 @@ def trainer_for(model, data, folder, preset="fast", **options):
     architecture, recipe = configure(
         model, preset, {"image_size": 96, "epochs": 1, "pretrained": False} | options
     )
-    splits = load_dataset(Source(data), TASKS[model]).splits
+    splits = load_dataset(Source(data), MODELS[model].task).splits
     torch.manual_seed(recipe.seed)
     return Trainer(
         build(architecture), architecture, recipe, splits["train"], splits["val"], folder, Cluster()
@@ -43,19 +43,19 @@ def fit(trainer, on_epoch=lambda state: None):
 
 @pytest.mark.parametrize("form", FORMATS)
 def test_each_format_trains_an_epoch(tmp_path, form):
-    for model in ["dcnfyolo"] if "boxes" in form else TASKS:
+    for model in ["dcnfyolo"] if "boxes" in form else MODELS:
         (folder := tmp_path / model).mkdir()
         [epoch] = fit(trainer_for(model, write_format(tmp_path / "data", form), folder)).history
         assert 0 < epoch["loss"] < math.inf
 
 
-@pytest.mark.parametrize("model", TASKS)
+@pytest.mark.parametrize("model", MODELS)
 def test_the_papers_recipe_trains_an_epoch(tmp_path, model):
     trainer = trainer_for(model, write_format(tmp_path / "data", "masks"), tmp_path, "paper")
     assert 0 < fit(trainer).history[0]["loss"] < math.inf
 
 
-@pytest.mark.parametrize("model", TASKS)
+@pytest.mark.parametrize("model", MODELS)
 def test_the_loss_falls(tmp_path, synthetic, model):
     history = fit(trainer_for(model, synthetic, tmp_path, epochs=8, validate_every=8, augment=False)).history
     assert history[-1]["loss"] < 0.8 * history[0]["loss"]

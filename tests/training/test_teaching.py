@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from plumeline.core.prediction import Prediction, Reply
 from plumeline.datasets.sample import Sample
 from plumeline.media import rle
 from plumeline.networks.bepanet.loss import UNKNOWN, SegmentationLoss
+from plumeline.schema.prediction import Prediction, Reply
 from plumeline.training.teaching import taught
 
 PLUME = (20, 10, 40, 50)

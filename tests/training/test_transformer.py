@@ -4,8 +4,8 @@ from support.datasets import write_format
 from support.versions import make_version
 from torch.nn import functional as F
 
-from plumeline.core.catalog import TASKS
 from plumeline.datasets.loading import Source, load_dataset
+from plumeline.models.catalog import MODELS
 from plumeline.networks.build import build
 from plumeline.networks.transformer import TransformerBackbone
 from plumeline.training.cluster import Cluster
@@ -17,7 +17,7 @@ from plumeline.training.recipe import configure
 def trainer_for(model, data, folder, **options):
     small = {"backbone": "vit_tiny_patch16_224", "image_size": 128, "epochs": 2, "pretrained": False}
     architecture, recipe = configure(model, "accurate", small | options)
-    splits = load_dataset(Source(data), TASKS[model]).splits
+    splits = load_dataset(Source(data), MODELS[model].task).splits
     return Trainer(
         build(architecture), architecture, recipe, splits["train"], splits["val"], folder, Cluster()
     )
@@ -47,6 +47,6 @@ def test_cropped_and_mirrored_tokens_stay_on_their_pixels(tmp_path, synthetic, m
         np.testing.assert_allclose(tokens[shown].float(), expected[shown], atol=0.01)
 
 
-@pytest.mark.parametrize("model", TASKS)
+@pytest.mark.parametrize("model", MODELS)
 def test_an_accurate_version_exports_at_any_size(tmp_path, model):
     assert check_graph(tmp_path, make_version(tmp_path, model, "accurate", 128)) < 0.01

@@ -14,10 +14,9 @@ from plumeline.api.admission import Admission
 from plumeline.api.errors import handle_errors
 from plumeline.api.guard import Guard
 from plumeline.api.service import ERRORS, Service, service_of
-from plumeline.api.shortcut import Shortcut
 from plumeline.core.errors import Unavailable
 from plumeline.core.settings import Settings
-from plumeline.core.status import NodeStatus
+from plumeline.schema.status import NodeStatus
 from plumeline.serving.node import Node
 
 router = APIRouter(tags=["Status"], responses=ERRORS)
@@ -74,4 +73,4 @@ def create_app(settings: Settings, node: Node) -> ASGIApp:
         app.include_router(part)
     handle_errors(app)
     _complete(app.openapi())
-    return Guard(Shortcut(app), settings.api_key)
+    return Guard(app, settings.api_key)

@@ -8,10 +8,10 @@ from fastapi import APIRouter, Query, Request, Response
 from plumeline.api.queries import ImageQuery
 from plumeline.api.service import FILE_BODIES, Service, add_model_routes, service_of
 from plumeline.api.uploads import read_image
-from plumeline.core import zones
 from plumeline.core.errors import BrokenMedia
-from plumeline.core.prediction import Format, Reply
 from plumeline.media import images, overlay
+from plumeline.schema import zones
+from plumeline.schema.prediction import Format, Reply
 from plumeline.serving.wire import Options
 
 _MEDIA_TYPES = {"json": "application/json", "overlay": "image/jpeg", "mask": "image/png"}

@@ -7,8 +7,8 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema
 
 from plumeline.core.errors import InvalidRequest
-from plumeline.core.options import DEFAULT_TILE, parse_tile, parse_zone
-from plumeline.core.prediction import Box, Format
+from plumeline.schema.options import DEFAULT_TILE, parse_tile, parse_zone
+from plumeline.schema.prediction import Box, Format
 
 Fields = Iterable[tuple[str, Any]]
 """Names and values from a query, a form or a JSON body."""

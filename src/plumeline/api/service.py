@@ -9,7 +9,7 @@ from fastapi import APIRouter, Request
 from plumeline.api.admission import Admission
 from plumeline.api.errors import ErrorBody
 from plumeline.api.metrics import Metrics
-from plumeline.core.catalog import TASKS
+from plumeline.models.catalog import MODELS
 from plumeline.serving.node import Node
 
 _FILE = {"type": "string", "format": "binary"}
@@ -43,7 +43,7 @@ def add_model_routes(
         "name": "model",
         "in": "path",
         "required": True,
-        "schema": {"type": "string", "enum": list(TASKS)},
+        "schema": {"type": "string", "enum": list(MODELS)},
     }
     ref = {
         "name": "ref",

@@ -15,15 +15,15 @@ from plumeline.api.metrics import Labels
 from plumeline.api.queries import VideoQuery
 from plumeline.api.service import FILE_BODIES, Service, add_model_routes, service_of
 from plumeline.api.uploads import read_video
-from plumeline.core.analysis import Analysis
 from plumeline.core.errors import PlumelineError
-from plumeline.core.prediction import ModelId, Reply
-from plumeline.core.video_lines import ErrorLine, FrameLine, Summary, VideoLine
 from plumeline.inference.views import Framing
 from plumeline.media import images
-from plumeline.media.video import Frame, Video
+from plumeline.schema.prediction import ModelId, Reply
+from plumeline.schema.video_lines import ErrorLine, FrameLine, Summary, VideoLine
 from plumeline.serving.pool import Lease
 from plumeline.serving.wire import Options
+from plumeline.video.analysis import ClipAnalysis
+from plumeline.video.reader import Frame, Video
 
 _NDJSON = "application/x-ndjson"
 _AHEAD = 2
@@ -36,7 +36,7 @@ class _Run:
         self._video, self._query, self._lease, self._decoder = video, query, lease, decoder
         threshold = lease.slot.facts.threshold if query.confidence is None else query.confidence
         model = ModelId(name=lease.slot.key.model, version=lease.slot.key.version)
-        self._analysis = Analysis(model, threshold, query.ignore)
+        self._analysis = ClipAnalysis(model, threshold, query.ignore)
 
     def _encoded(self) -> Iterator[tuple[Frame, bytes]]:
         """Each sampled frame, no larger than the model needs it, and uncompressed."""

@@ -24,12 +24,12 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Report counts, object sizes, broken files and leakage. Fails only if training could not go on."""
-    from plumeline.core.catalog import task_of
     from plumeline.core.errors import InvalidRequest
     from plumeline.datasets import checks, preview
     from plumeline.datasets.loading import Source, load_dataset
     from plumeline.datasets.splitting import split_for_training
     from plumeline.media import images
+    from plumeline.models.catalog import task_of
 
     if sheet and sheet.suffix.lower() not in (".jpg", ".jpeg", ".png"):
         raise InvalidRequest("Give --sheet a name that ends in .jpg or .png.")
@@ -98,8 +98,8 @@ def pin(
 ) -> None:
     """Store labelled pictures in the registry, as a set that every promotion of the model must pass."""
     from plumeline.cli.pinned import report_on_pin
-    from plumeline.core.catalog import CHALLENGER, CHAMPION
-    from plumeline.workflows.pins import pin_dataset
+    from plumeline.lifecycle.pins import pin_dataset
+    from plumeline.schema.aliases import CHALLENGER, CHAMPION
 
     registry = open_registry()
     aliases = registry.state(model).aliases
@@ -113,7 +113,7 @@ def pin(
 @app.command()
 def unpin(model: Model, name: Annotated[str, Argument(help="As plumeline models lists it.")]) -> None:
     """Remove a pinned set, and its pictures, from the registry."""
-    from plumeline.core.catalog import task_of
+    from plumeline.models.catalog import task_of
     from plumeline.registry.pins import Pins
 
     task_of(model)

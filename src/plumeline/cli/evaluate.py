@@ -9,8 +9,8 @@ from plumeline.cli import output
 from plumeline.cli.arguments import Data, Json, Model, Negatives, Ref, SmokeClass, Split
 
 if TYPE_CHECKING:
+    from plumeline.lifecycle.evaluate import Evaluator, TestSet
     from plumeline.registry.versions import Registry
-    from plumeline.workflows.evaluate import Evaluator, TestSet
 
 _NAMED_IMAGES = 10
 
@@ -26,7 +26,7 @@ def read_tests(
     model: str, data: Path, negatives: Path | None, smoke_class: str | None, split: str
 ) -> "TestSet":
     from plumeline.datasets.loading import Source
-    from plumeline.workflows.evaluate import TestSet
+    from plumeline.lifecycle.evaluate import TestSet
 
     tests = TestSet.read(model, Source(data, negatives, smoke_class), split)
     output.warn("\n".join(tests.remarks))
@@ -36,7 +36,7 @@ def read_tests(
 @contextmanager
 def evaluator_on(registry: "Registry", model: str, tests: "TestSet") -> Iterator["Evaluator"]:
     from plumeline.core.settings import load_settings
-    from plumeline.workflows.evaluate import Evaluator
+    from plumeline.lifecycle.evaluate import Evaluator
 
     with output.tracking("Predicting") as track:
         yield Evaluator(load_settings(), registry, model, tests, track)

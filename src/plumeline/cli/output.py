@@ -67,7 +67,7 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str |
 
 
 def metrics_table(metrics: Mapping[str, float | None]) -> None:
-    from plumeline.core.metric_names import TITLES, written
+    from plumeline.schema.metric_names import TITLES, written
 
     table(
         ["Metric", "Value"],

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from plumeline.cli import output
 from plumeline.core.errors import PlumelineError
-from plumeline.core.metric_names import MAIN_METRIC, TITLES, written
 from plumeline.core.settings import load_settings
 from plumeline.evaluation.comparison import overlap_warnings
+from plumeline.lifecycle.pins import evaluate_on_pin
 from plumeline.registry.pins import Pin
 from plumeline.registry.versions import Registry
-from plumeline.workflows.pins import evaluate_on_pin
+from plumeline.schema.metric_names import MAIN_METRIC, TITLES, written
 
 
 def report_on_pin(registry: Registry, model: str, pin: Pin, versions: Sequence[int]) -> None:

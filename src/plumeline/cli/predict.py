@@ -56,18 +56,18 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Look for smoke through the HTTP API. Carries on past a bad file, and then exits with 1."""
+    from plumeline.cli.batch import verdicts
+    from plumeline.cli.batch.inputs import any_clip, find_inputs
+    from plumeline.cli.batch.runner import Batch, OutputFolder, PredictOptions
     from plumeline.client import Client
-    from plumeline.core.catalog import task_of
     from plumeline.core.errors import InvalidRequest
-    from plumeline.core.options import parse_tile, parse_zone
-    from plumeline.workflows import verdicts
-    from plumeline.workflows.inputs import any_clip, find_inputs
-    from plumeline.workflows.predict import Batch, Job, OutputFolder
+    from plumeline.models.catalog import task_of
+    from plumeline.schema.options import parse_tile, parse_zone
 
     task_of(model)
     tile_side = None if tile is None else _parsed("--tile", parse_tile, tile)
     zones = [_parsed("--ignore", parse_zone, zone) for zone in ignore or []]
-    job = Job(model, ref, confidence, tile_side, fps, interval, zones)
+    options = PredictOptions(model, ref, confidence, tile_side, fps, interval, zones)
     inputs = find_inputs(paths)
     if (fps is not None or interval is not None) and not any_clip(inputs.files):
         raise InvalidRequest("--fps and --interval are for videos, and these are pictures. Leave them out.")
@@ -83,7 +83,7 @@ def predict(
         task = bar.add_task("Predicting", total=total)
         batch = Batch(
             client,
-            job,
+            options,
             target,
             lambda file, at: bar.update(task, description=output.plain(f"{file.name} {at:.0f} s")),
         )

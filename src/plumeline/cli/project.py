@@ -15,7 +15,7 @@ from plumeline.cli import output
 from plumeline.core.errors import InvalidRequest
 from plumeline.core.hardware import usable_cores
 from plumeline.core.settings import load_settings
-from plumeline.workflows.launch import LAUNCHER
+from plumeline.lifecycle.launch import LAUNCHER
 
 
 def keep_freed_memory() -> None:
@@ -62,8 +62,8 @@ def run_project(model: str) -> None:
         os.environ.setdefault("OMP_NUM_THREADS", str(usable_cores()))
         from plumeline.cli.trained import summarise
         from plumeline.datasets.loading import Source
-        from plumeline.workflows.teacher import Observer
-        from plumeline.workflows.train import Request, train
+        from plumeline.lifecycle.teacher import Observer
+        from plumeline.lifecycle.train import Request, train
 
         source = Source(arguments.data, arguments.negatives, arguments.smoke_class)
         request = Request(

@@ -11,7 +11,7 @@ from plumeline.cli.evaluate import open_registry, read_tests
 from plumeline.core.defaults import GATE_LATENCY_MS, GATE_MARGIN
 
 if TYPE_CHECKING:
-    from plumeline.workflows.overview import Overview
+    from plumeline.lifecycle.overview import Overview
 
 Reason = Annotated[str, Option(help="Why, for the history.")]
 Wait = Annotated[bool, Option(help="Wait until a node serves it.")]
@@ -44,7 +44,7 @@ def promote(
     from plumeline.core.errors import InvalidRequest
     from plumeline.core.settings import load_settings
     from plumeline.evaluation.gate import Limits
-    from plumeline.workflows.promote import Promoter
+    from plumeline.lifecycle.promote import Promoter
 
     if force and not reason.strip():
         raise InvalidRequest("--force goes on the record, so it needs --reason.")
@@ -75,7 +75,7 @@ def promote(
 def rollback(model: Model, reason: Reason = "", wait: Wait = True, as_json: Json = False) -> None:
     """Return to the previous champion that really served."""
     from plumeline.core.settings import load_settings
-    from plumeline.workflows.promote import Promoter
+    from plumeline.lifecycle.promote import Promoter
 
     promoter = Promoter(load_settings(), open_registry(), model)
     proposal = promoter.propose_rollback()
@@ -105,11 +105,11 @@ def _show(overview: "Overview") -> None:
 def models(model: Annotated[str | None, Argument(metavar="[MODEL]")] = None, as_json: Json = False) -> None:
     """List versions, aliases, what is live and the promotion history."""
     from plumeline.client import Client
-    from plumeline.core.catalog import TASKS
-    from plumeline.workflows.overview import node_status, overview_of
+    from plumeline.lifecycle.overview import node_status, overview_of
+    from plumeline.models.catalog import MODELS
 
     registry, (node, unknown) = open_registry(), node_status(Client(timeout=10, retries=0))
-    overviews = [overview_of(registry, name, node) for name in ([model] if model else TASKS)]
+    overviews = [overview_of(registry, name, node) for name in ([model] if model else MODELS)]
     if unknown:
         output.warn(unknown)
     if as_json:

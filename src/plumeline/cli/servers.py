@@ -34,7 +34,7 @@ def up(
 ) -> None:
     """Run MLflow, a serving node and the dashboard until Ctrl-C."""
     from plumeline.core.settings import load_settings
-    from plumeline.workflows.up import Ports, up
+    from plumeline.launcher.up import Ports, up
 
     _show_log()
     up(
@@ -51,7 +51,7 @@ def serve(
 ) -> None:
     """Run a serving node alone, against MLFLOW_TRACKING_URI."""
     from plumeline.core.settings import load_settings
-    from plumeline.workflows.serve import serve
+    from plumeline.launcher.serve import serve
 
     _show_log()
     serve(load_settings(), host, port, output.say)
@@ -59,8 +59,8 @@ def serve(
 
 def dashboard(host: Host = "127.0.0.1", port: Port = DASHBOARD_PORT) -> None:
     """Run the dashboard alone, against PLUMELINE_URL and MLFLOW_TRACKING_URI."""
-    from plumeline.core.processes import listen
-    from plumeline.workflows.dashboard import dashboard_command
+    from plumeline.launcher.dashboard import dashboard_command
+    from plumeline.processes.ports import listen
 
     listen(host, port, "--port").close()
     command = dashboard_command(host, port)
@@ -70,8 +70,8 @@ def dashboard(host: Host = "127.0.0.1", port: Port = DASHBOARD_PORT) -> None:
 def starters() -> None:
     """Register this release's starter models, once. `up` does this by itself."""
     from plumeline.core.settings import load_settings
+    from plumeline.lifecycle.starters import register_starters
     from plumeline.registry.versions import Registry
-    from plumeline.workflows.starters import register_starters
 
     filled = register_starters(Registry(load_settings().tracking_uri))
     output.say(

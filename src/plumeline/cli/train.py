@@ -33,9 +33,9 @@ def train(
     ] = None,
 ) -> None:
     """Run the model's MLflow Project and register a version. Run it again to resume."""
-    from plumeline.core.catalog import task_of
     from plumeline.core.errors import InvalidDataset, InvalidRequest
     from plumeline.core.settings import load_settings
+    from plumeline.models.catalog import task_of
 
     task_of(model)
     if malformed := [pair for pair in param or [] if "=" not in pair]:
@@ -52,7 +52,7 @@ def train(
     parameters = {name: str(value) for name, value in given.items() if value is not None}
     parameters |= {name: value for name, _, value in (pair.partition("=") for pair in param or [])}
 
-    from plumeline.workflows.launch import launch_training
+    from plumeline.lifecycle.launch import launch_training
 
     if not launch_training(load_settings(), model, parameters):
         raise Exit(output.FAILED)

@@ -1,1 +1,1 @@
-"""Types and pure logic that every layer shares."""
+"""What every layer shares: errors, settings, geometry and limits."""

@@ -1,17 +1,14 @@
 """Errors that users meet. Each has an HTTP status, a stable code and a message that says what to do."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 from pydantic import ValidationError
-
-if TYPE_CHECKING:
-    from plumeline.core.video_lines import Summary
 
 
 class PlumelineError(Exception):
     status = 500
     code = "internal_error"
-    partial: "Summary | None" = None
+    partial: Any = None
     """For a video that ended in this error: what was found in the frames that were looked at."""
 
     def body(self) -> dict[str, str]:

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from plumeline.core.catalog import TASKS, task_of
 from plumeline.core.defaults import API_PORT, MLFLOW_PORT
 from plumeline.core.errors import InvalidRequest, in_one_line
 
@@ -29,7 +28,8 @@ class Settings(BaseSettings):
     mlflow_ui: str = ""
     """MLflow's address as browsers see it, if that differs from the tracking URI."""
 
-    models: Listed = list(TASKS)
+    models: Listed = []
+    """Those that a node serves. Empty means all."""
     model_store: Path | None = None
     workers: int | None = Field(default=None, ge=1)
     quiet_seconds: float = Field(default=60, gt=0)
@@ -48,8 +48,6 @@ class Settings(BaseSettings):
 
     def model_post_init(self, context: Any) -> None:
         self.home = self.home.expanduser().resolve()
-        for model in self.models:
-            task_of(model)
         local = {}
         with suppress(OSError, ValueError):  # `up` has not run, or ran on a full disk
             local = json.loads((self.home / ADDRESSES).read_bytes())

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import BaseModel
 
-from plumeline.core.catalog import Task
 from plumeline.core.errors import InvalidDataset
 from plumeline.core.geometry import areas
 from plumeline.datasets.overlap import Overlap, find_overlaps, trace_of
 from plumeline.datasets.sample import Dataset, Sample
+from plumeline.models.definition import Task
 
 SIZES = {"small": (0.0, 0.1), "medium": (0.1, 0.3), "large": (0.3, 10.0)}
 """Bounds on √(box area / image area). COCO's bounds in pixels would change with the camera."""

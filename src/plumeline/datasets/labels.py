@@ -8,9 +8,9 @@ import numpy as np
 from pycocotools import mask as coco
 
 from plumeline.core.geometry import Floats, Pixels, Size
-from plumeline.core.prediction import Box, Rle
 from plumeline.datasets.readers.listing import LabelError, Record, Shape
 from plumeline.media import images, rle
+from plumeline.schema.prediction import Box, Rle
 
 _SPILL = 0.25
 """How far a label may run past the image, as a share of its side, before it is taken for an error."""

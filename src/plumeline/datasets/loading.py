@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from plumeline.core.catalog import Task
 from plumeline.core.errors import InvalidDataset, PlumelineError, in_one_line
 from plumeline.core.hardware import usable_cores
 from plumeline.datasets import archives, generated, labels, similarity
@@ -20,6 +19,7 @@ from plumeline.datasets.readers.tree import Tree
 from plumeline.datasets.recognition import Found, recognise
 from plumeline.datasets.sample import Dataset, Problem, Sample, Split, name_under
 from plumeline.media import images
+from plumeline.models.definition import Task
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class _Inspector:
             boxes=boxes,
             mask=mask,
             digest=hashlib.sha256(data).hexdigest()[:16],
-            look=similarity.look_of(picture.pixels),
+            phash=similarity.phash_of(picture.pixels),
             pixel_digest=similarity.pixel_digest_of(picture.pixels),
             encoding=similarity.encoding_of(data),
             generated=generated.is_generated(entry.image, data),

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import TypeAdapter
 
-from plumeline.core.spec import TRAINING_IMAGES
 from plumeline.datasets import similarity
 from plumeline.datasets.sample import Sample
+from plumeline.schema.spec import TRAINING_IMAGES
 
 
 class Trace(NamedTuple):
@@ -40,7 +40,7 @@ _STORED = TypeAdapter(list[Trace | int])
 
 
 def trace_of(sample: Sample) -> Trace:
-    return Trace(sample.look, sample.digest, sample.pixel_digest, sample.encoding, sample.has_smoke)
+    return Trace(sample.phash, sample.digest, sample.pixel_digest, sample.encoding, sample.has_smoke)
 
 
 def read_traces(version: Path) -> list[Trace]:
@@ -75,14 +75,14 @@ def find_overlaps(samples: Sequence[Sample], traces: Sequence[Trace]) -> list[Ov
     kinds: dict[int, dict[tuple[str, bool], int]] = defaultdict(dict)
     for n, trace in enumerate(traces):
         kinds[trace.phash][trace.encoding, trace.has_smoke] = n
-    near = _neighbours([*kinds, *(sample.look for sample in samples)])
-    views = similarity.twins([s.look for s in samples], [t.phash for t in traces], similarity.NEAR)
+    near = _neighbours([*kinds, *(sample.phash for sample in samples)])
+    views = similarity.twins([s.phash for s in samples], [t.phash for t in traces], similarity.NEAR)
     only_hashes = not exact
 
     def overlap_of(sample: Sample, view: int | None) -> Overlap:
         if (same := exact.get(sample.digest, exact.get(sample.pixel_digest))) is not None:
             return Overlap(picture=same)
-        alike = [item for phash in sorted(near[sample.look]) for item in kinds.get(phash, {}).items()]
+        alike = [item for phash in sorted(near[sample.phash]) for item in kinds.get(phash, {}).items()]
         if alike and only_hashes:
             return Overlap(picture=alike[0][1], view=view)
         for (encoding, has_smoke), n in alike:

@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import BaseModel, Field, TypeAdapter
 
 from plumeline.core.geometry import Size
-from plumeline.core.prediction import Box, Rle
 from plumeline.datasets.sample import Sample
+from plumeline.schema.prediction import Box, Rle
 
 _LABELS = "samples.json"
 
@@ -23,7 +23,7 @@ class _Labels(BaseModel):
     mask: Rle | None
     digest: str = Field(pattern="^[0-9a-f]+$")
     """Also the picture's name in the file."""
-    look: int
+    phash: int
     pixel_digest: str
     encoding: str
     generated: bool

@@ -4,12 +4,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from plumeline.core.catalog import Task
 from plumeline.core.errors import InvalidDataset
 from plumeline.datasets.pairing import Pairing, pair
 from plumeline.datasets.readers import coco, documents, masks, yolo
 from plumeline.datasets.readers.listing import Listing, Record
 from plumeline.datasets.readers.tree import BRUSH_EXPORT, Tree
+from plumeline.models.definition import Task
 
 _FORMATS = "Give a YOLO, COCO, Pascal VOC, CVAT, Label Studio or LabelMe dataset, or images/ and masks/."
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Literal
 
 from plumeline.core.geometry import Floats, Size
-from plumeline.core.prediction import Rle
-from plumeline.core.spec import DatasetRecord
+from plumeline.schema.prediction import Rle
+from plumeline.schema.spec import DatasetRecord
 
 Split = Literal["train", "val", "test"]
 
@@ -33,7 +33,7 @@ class Sample:
     """None where the labels hold boxes alone."""
     digest: str
     """Of the file's bytes."""
-    look: int
+    phash: int
     """A perceptual hash, which survives resizing and recompression."""
     pixel_digest: str = ""
     """Of its decoded pixels."""

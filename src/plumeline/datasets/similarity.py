@@ -17,7 +17,7 @@ SCENE = 10
 """The same for one camera's view as the light and the weather change."""
 
 
-def look_of(pixels: Pixels) -> int:
+def phash_of(pixels: Pixels) -> int:
     """A 64-bit perceptual hash: which low frequencies lie above their median."""
     grey = cv2.resize(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), (32, 32), interpolation=cv2.INTER_AREA)
     low = cv2.dct(grey.astype(np.float32))[1:9, 1:9]
@@ -36,25 +36,25 @@ def encoding_of(data: bytes) -> str:
     return hashlib.sha256(repr(settings).encode()).hexdigest()[:8]
 
 
-def close_pairs(looks: np.ndarray, distance: int) -> Iterator[tuple[int, int]]:
+def close_pairs(phashes: np.ndarray, distance: int) -> Iterator[tuple[int, int]]:
     """Hashes within `distance` bits agree in one of `distance + 1` bands, so only those are compared."""
     bits = 64 // (distance + 1)
     for band in range(distance + 1):
-        keys = (looks >> np.uint64(band * bits)) & np.uint64(2**bits - 1)
+        keys = (phashes >> np.uint64(band * bits)) & np.uint64(2**bits - 1)
         order = keys.argsort()
-        keys, ordered = keys[order], looks[order]
-        first = np.arange(len(looks))
-        for gap in range(1, len(looks)):
-            first = first[first + gap < len(looks)]
+        keys, ordered = keys[order], phashes[order]
+        first = np.arange(len(phashes))
+        for gap in range(1, len(phashes)):
+            first = first[first + gap < len(phashes)]
             if not len(first := first[keys[first] == keys[first + gap]]):
                 break
             close = first[np.bitwise_count(ordered[first] ^ ordered[first + gap]) <= distance]
             yield from zip(order[close].tolist(), order[close + gap].tolist(), strict=True)
 
 
-def groups(looks: Sequence[int], distance: int) -> list[int]:
+def groups(phashes: Sequence[int], distance: int) -> list[int]:
     """A group number for each hash. Chains of close hashes share one."""
-    distinct, places = np.unique(np.array(looks, np.uint64), return_inverse=True)
+    distinct, places = np.unique(np.array(phashes, np.uint64), return_inverse=True)
     parents = list(range(len(distinct)))
 
     def root(index: int) -> int:
@@ -67,8 +67,8 @@ def groups(looks: Sequence[int], distance: int) -> list[int]:
     return [root(place) for place in places.tolist()]
 
 
-def twins(looks: Sequence[int], among: Sequence[int], distance: int = SAME) -> list[int | None]:
-    """For each of `looks`, the index of a picture in `among` that looks the same, if there is one."""
-    numbers = groups([*among, *looks], distance)
+def twins(phashes: Sequence[int], among: Sequence[int], distance: int = SAME) -> list[int | None]:
+    """For each of `phashes`, the index of a picture in `among` that looks the same, if there is one."""
+    numbers = groups([*among, *phashes], distance)
     known = {number: index for index, number in enumerate(numbers[: len(among)])}
     return [known.get(number) for number in numbers[len(among) :]]

@@ -31,7 +31,7 @@ def _hold_out(samples: Sequence[Sample], labels: Sequence[Hashable]) -> tuple[li
 
 
 def _by_scene(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
-    return _hold_out(samples, similarity.groups([sample.look for sample in samples], similarity.NEAR))
+    return _hold_out(samples, similarity.groups([sample.phash for sample in samples], similarity.NEAR))
 
 
 def _ensure_validation(dataset: Dataset) -> None:

@@ -9,10 +9,10 @@ import numpy as np
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from plumeline.core.prediction import Box, Reply
-from plumeline.core.spec import Metrics
 from plumeline.datasets.checks import SIZES
 from plumeline.datasets.sample import Sample
+from plumeline.schema.prediction import Box, Reply
+from plumeline.schema.spec import Metrics
 
 
 def _index(samples: Sequence[Sample], boxes: Sequence[Sequence[tuple[Box, float]]]) -> COCO:

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from plumeline.core.prediction import Reply
 from plumeline.datasets.sample import Sample
 from plumeline.evaluation.scoring import predict_all
 from plumeline.inference.predictor import Predictor
+from plumeline.schema.prediction import Reply
 
 _KEPT_FILES = 16
 _KEPT_IMAGES = 20_000

@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import BaseModel
 
 from plumeline.core.errors import InvalidRequest
-from plumeline.core.metric_names import TITLES, written
-from plumeline.core.spec import DatasetRecord
 from plumeline.evaluation.results import Evaluation, ImageResult
 from plumeline.evaluation.scores import Scores
+from plumeline.schema.metric_names import TITLES, written
+from plumeline.schema.spec import DatasetRecord
 
 _RESAMPLES = 1000
 _FEW_SCENES = 5

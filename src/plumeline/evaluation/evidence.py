@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from plumeline.core.spec import DatasetRecord
 from plumeline.evaluation.comparison import Pair, paired
 from plumeline.evaluation.results import Evaluation
+from plumeline.schema.spec import DatasetRecord
 
 MIN_IMAGES = 20
 """Of a kind, with smoke or without, for the gate to rely on the figures for that kind."""

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from plumeline.core.catalog import task_of
 from plumeline.core.defaults import GATE_LATENCY_MS, GATE_MARGIN
-from plumeline.core.metric_names import LOWER_IS_BETTER, MAIN_METRIC, TITLES
-from plumeline.core.spec import DatasetRecord, Spec
 from plumeline.evaluation.comparison import Comparison, Difference, Pair, compare, narrowed
 from plumeline.evaluation.evidence import MIN_IMAGES, Evidence, is_generated, kinds
 from plumeline.evaluation.thresholds import BLIND
+from plumeline.models.catalog import task_of
+from plumeline.schema.metric_names import LOWER_IS_BETTER, MAIN_METRIC, TITLES
+from plumeline.schema.spec import DatasetRecord, Spec
 
 _DOUBT = 0.1
 """The interval must rule out a loss this much beyond the margin."""

@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 
 from plumeline.core.geometry import Pixels, fitted
-from plumeline.core.prediction import Reply, Rle
-from plumeline.core.spec import Metrics
 from plumeline.datasets.checks import SIZES, relative_sizes
 from plumeline.datasets.sample import Sample
 from plumeline.media import rle
+from plumeline.schema.prediction import Reply, Rle
+from plumeline.schema.spec import Metrics
 
 _TOLERANCE = 0.0075
 """How far a boundary may be off, as a share of the image's diagonal (Csurka et al., 2013)."""

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from plumeline.core.prediction import Reply
-from plumeline.core.spec import RESULTS
 from plumeline.datasets.preview import labelled
 from plumeline.datasets.sample import Sample
 from plumeline.evaluation.results import Evaluation
 from plumeline.evaluation.scores import Scores
 from plumeline.media import images, overlay
+from plumeline.schema.prediction import Reply
+from plumeline.schema.spec import RESULTS
 
 _KEPT_MISTAKES = 60
 """Of each kind. Comparisons draw their galleries from these."""

@@ -5,9 +5,9 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from plumeline.core.catalog import Task
-from plumeline.core.prediction import with_odds
-from plumeline.core.spec import RESULTS, DatasetRecord, Metrics, Precision
+from plumeline.models.definition import Task
+from plumeline.schema.prediction import with_odds
+from plumeline.schema.spec import RESULTS, DatasetRecord, Metrics, Precision
 
 
 class ImageResult(BaseModel):

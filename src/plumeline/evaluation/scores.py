@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from plumeline.core.catalog import Task
-from plumeline.core.spec import Metrics
 from plumeline.evaluation.results import ImageResult
+from plumeline.models.definition import Task
+from plumeline.schema.spec import Metrics
 
 
 def enough_negatives(count: float, rate: float) -> bool:

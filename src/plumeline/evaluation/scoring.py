@@ -3,9 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from statistics import median
 
-from plumeline.core.catalog import Task
-from plumeline.core.prediction import Reply, with_odds
-from plumeline.core.spec import OperatingPoint
 from plumeline.datasets import similarity
 from plumeline.datasets.checks import relative_sizes
 from plumeline.datasets.overlap import Trace, find_overlaps
@@ -16,6 +13,9 @@ from plumeline.evaluation.results import ImageResult
 from plumeline.evaluation.scores import Scores
 from plumeline.evaluation.thresholds import choose_threshold
 from plumeline.inference.predictor import Predictor
+from plumeline.models.definition import Task
+from plumeline.schema.prediction import Reply, with_odds
+from plumeline.schema.spec import OperatingPoint
 
 FLOOR = 0.001
 """Predictions are gathered down to this confidence of the network's, so that any threshold can be judged."""
@@ -66,7 +66,7 @@ def score(
 ) -> tuple[list[ImageResult], OperatingPoint]:
     """Per-image results, and metrics at `threshold` or at one chosen for the false-alarm rate."""
     overlaps = find_overlaps(samples, trained_on)
-    scenes = similarity.groups([sample.look for sample in samples], similarity.SCENE)
+    scenes = similarity.groups([sample.phash for sample in samples], similarity.SCENE)
     judge, images = _JUDGES[task](samples, replies), []
     for number, (sample, reply) in enumerate(zip(samples, replies, strict=True)):
         truth, claimed, correct = judge.amounts(number)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from plumeline.core.catalog import Task
-from plumeline.core.spec import OperatingPoint
 from plumeline.evaluation.results import ImageResult
 from plumeline.evaluation.scores import Scores, enough_negatives
+from plumeline.models.definition import Task
+from plumeline.schema.spec import OperatingPoint
 
 BLIND = 0.1
 """A threshold at which less than this share of the smoke images is found is of no use."""

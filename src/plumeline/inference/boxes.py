@@ -7,8 +7,8 @@ import numpy as np
 
 from plumeline.core.geometry import Floats, areas, intersections
 from plumeline.core.limits import MAX_BOXES
-from plumeline.core.prediction import Prediction, with_odds
 from plumeline.inference.views import View
+from plumeline.schema.prediction import Prediction, with_odds
 
 _NMS_IOU = 0.45
 _MIN_CANDIDATES, _MAX_CANDIDATES = 64, 1000

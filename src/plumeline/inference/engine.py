@@ -7,7 +7,7 @@ from typing import Protocol
 from plumeline.core.errors import BrokenVersion
 from plumeline.core.geometry import Floats, Pixels
 from plumeline.core.hardware import gpu_count, usable_cores
-from plumeline.core.spec import WEIGHTS, Precision, Spec
+from plumeline.schema.spec import WEIGHTS, Precision, Spec
 
 
 class Engine(Protocol):

@@ -8,7 +8,7 @@ from pathlib import Path
 import openvino as ov
 
 from plumeline.core.geometry import Floats, Pixels
-from plumeline.core.spec import GRAPH, INT8_GRAPH, Precision
+from plumeline.schema.spec import GRAPH, INT8_GRAPH, Precision
 
 
 @cache
@@ -36,7 +36,7 @@ class OpenVinoEngine:
             "CPU_DENORMALS_OPTIMIZATION": True,
         }
         self._requests: dict[tuple[int, ...], ov.InferRequest] = {}
-        self._turn = threading.Lock()  # a request has one input and one output, and a pyfunc may meet threads
+        self._lock = threading.Lock()  # a request has one input and one output, and a pyfunc may meet threads
 
     def _request(self, shape: tuple[int, ...]) -> ov.InferRequest:
         if shape not in self._requests:
@@ -52,5 +52,5 @@ class OpenVinoEngine:
         return request.get_output_tensor().data[0].copy()
 
     def run(self, inputs: Sequence[Pixels]) -> list[Floats]:
-        with self._turn:
+        with self._lock:
             return [self._run_one(pixels) for pixels in inputs]

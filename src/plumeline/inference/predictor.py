@@ -8,23 +8,22 @@ from typing import Self
 
 import numpy as np
 
-from plumeline.core.catalog import TASKS
 from plumeline.core.errors import BrokenVersion
 from plumeline.core.geometry import Floats, Size
-from plumeline.core.prediction import Blindness, ImageSize, ModelId, Reply, with_odds
-from plumeline.core.spec import OperatingPoint, Precision, Spec
 from plumeline.inference.boxes import find_boxes
 from plumeline.inference.engine import Engine, open_engine
 from plumeline.inference.regions import find_regions
 from plumeline.inference.views import Framing, View
 from plumeline.inference.visibility import blindness
 from plumeline.media import images
+from plumeline.schema.prediction import Blindness, ImageSize, ModelId, Reply, with_odds
+from plumeline.schema.spec import OperatingPoint, Precision, Spec
 
 _FINDERS = {"boxes": find_boxes, "masks": find_regions}
 
 
 @dataclass(frozen=True)
-class Job:
+class PreparedImage:
     """An image that is ready for the engine."""
 
     views: list[View]
@@ -35,10 +34,9 @@ class Job:
 
 class Predictor:
     def __init__(self, spec: Spec, engine: Engine, version: int = 0) -> None:
-        self.spec, self.engine = spec, engine
-        self.model = ModelId(
-            name=next(name for name, task in TASKS.items() if task == spec.task), version=version
-        )
+        self.spec = spec
+        self.engine = engine
+        self.model = ModelId(name=spec.model, version=version)
 
     @classmethod
     def load(
@@ -62,7 +60,7 @@ class Predictor:
 
     def prepare(
         self, data: bytes, confidence: float | None = None, tile: int | None = None, size: Size | None = None
-    ) -> Job:
+    ) -> PreparedImage:
         """`size` is the original's, where `data` holds a smaller copy of it."""
         started, image_size = time.perf_counter(), self.spec.image_size
         stored_size = size or images.open_image(data).size  # not yet upright, which only the parts depend on
@@ -71,34 +69,36 @@ class Predictor:
         views = framing.views(picture.pixels)
         width, height = views[0].content
         blind = blindness(views[0].pixels[:height, :width], framing.size)
-        return Job(views, self.threshold if confidence is None else confidence, started, blind)
+        return PreparedImage(views, self.threshold if confidence is None else confidence, started, blind)
 
-    def run(self, jobs: Sequence[Job]) -> list[list[Floats]]:
-        outputs = iter(self.engine.run([view.pixels for job in jobs for view in job.views]))
-        return [[next(outputs) for _ in job.views] for job in jobs]
+    def run(self, batch: Sequence[PreparedImage]) -> list[list[Floats]]:
+        outputs = iter(self.engine.run([view.pixels for prepared in batch for view in prepared.views]))
+        return [[next(outputs) for _ in prepared.views] for prepared in batch]
 
-    def finish(self, job: Job, outputs: Sequence[Floats]) -> Reply:
+    def finish(self, prepared: PreparedImage, outputs: Sequence[Floats]) -> Reply:
         if not all(np.isfinite(output).all() for output in outputs):
             raise BrokenVersion("The network's output is not a number. Use another version.")
         odds = self.point.odds
-        least = with_odds(job.threshold, 1 / odds) * (1 - 1e-9)  # rounding must not lose one at the threshold
-        predictions, score = _FINDERS[self.spec.task](job.views, outputs, least)
-        width, height = job.views[0].window[2:]
+        least = with_odds(prepared.threshold, 1 / odds) * (
+            1 - 1e-9
+        )  # rounding must not lose one at the threshold
+        predictions, score = _FINDERS[self.spec.task](prepared.views, outputs, least)
+        width, height = prepared.views[0].window[2:]
         reply = Reply(
             model=self.model,
             image=ImageSize(width=width, height=height),
             smoke=bool(predictions),
             score=score,
-            threshold=job.threshold,
-            default_threshold=None if job.threshold == self.threshold else self.threshold,
-            time=round(time.perf_counter() - job.started, 5),
+            threshold=prepared.threshold,
+            default_threshold=None if prepared.threshold == self.threshold else self.threshold,
+            time=round(time.perf_counter() - prepared.started, 5),
             predictions=predictions,
             coverage=min(1, sum(p.coverage or 0 for p in predictions)) if self.spec.task == "masks" else None,
-            blind=job.blind,
+            blind=prepared.blind,
         )
-        return reply.with_odds(odds).at(job.threshold)
+        return reply.with_odds(odds).at(prepared.threshold)
 
     def predict(self, data: bytes, confidence: float | None = None, tile: int | None = None) -> Reply:
         """A blind picture does not raise: its reply has `blind`, and `Reply.answered` refuses it."""
-        job = self.prepare(data, confidence, tile)
-        return self.finish(job, self.run([job])[0])
+        prepared = self.prepare(data, confidence, tile)
+        return self.finish(prepared, self.run([prepared])[0])

@@ -8,9 +8,9 @@ import numpy as np
 
 from plumeline.core.geometry import Floats, Size
 from plumeline.core.limits import MAX_REGIONS
-from plumeline.core.prediction import Prediction, Rle
 from plumeline.inference.views import View
 from plumeline.media import rle
+from plumeline.schema.prediction import Prediction, Rle
 
 _STRIDE = 4
 

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from plumeline.core.geometry import Floats, Pixels
-from plumeline.core.spec import Precision
-from plumeline.networks.build import Network
+from plumeline.networks.base import Network
 from plumeline.networks.deploy import Served, rewritten
+from plumeline.schema.spec import Precision
 
 MAX_BATCH = 8
 

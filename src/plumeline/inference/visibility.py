@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from plumeline.core.geometry import Pixels, Size, fitted
-from plumeline.core.prediction import Blindness
 from plumeline.media import images
+from plumeline.schema.prediction import Blindness
 
 LEAST_SIDE = 32
 """In pixels of the original."""

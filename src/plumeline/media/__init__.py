@@ -1,1 +1,1 @@
-"""Images, video and overlays."""
+"""Images, masks and overlays."""

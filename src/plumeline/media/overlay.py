@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from plumeline.core.geometry import Pixels, Size, scaled
-from plumeline.core.prediction import Box, Reply
 from plumeline.media import images, rle
+from plumeline.schema.prediction import Box, Reply
 
 Colour = tuple[int, int, int]
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.

@@ -7,7 +7,7 @@ import numpy as np
 from pycocotools import mask as coco
 
 from plumeline.core.geometry import Pixels, Size
-from plumeline.core.prediction import Box, Rle
+from plumeline.schema.prediction import Box, Rle
 
 
 def _from_coco(rle: dict[str, Any]) -> Rle:

@@ -1,14 +1,16 @@
 """From an architecture to its network."""
 
-from plumeline.core.architecture import Architecture, DetectorArchitecture
-from plumeline.networks.bepanet.network import BepaNet
-from plumeline.networks.dcnfyolo.network import Dcnfyolo
+from pkgutil import resolve_name
 
-Network = Dcnfyolo | BepaNet
+from plumeline.models.catalog import model_with
+from plumeline.models.definition import Architecture
+from plumeline.networks.base import Network
+
+
+def network_class(architecture: Architecture) -> type[Network]:
+    return resolve_name(model_with(architecture).network)
 
 
 def build(architecture: Architecture, pretrained: bool = False) -> Network:
-    """With `pretrained`, timm fetches the backbone's ImageNet weights or finds them in its cache."""
-    if isinstance(architecture, DetectorArchitecture):
-        return Dcnfyolo(architecture, pretrained)
-    return BepaNet(architecture, pretrained)
+    """With `pretrained`, timm fetches the backbone's weights or finds them in its cache."""
+    return network_class(architecture)(architecture, pretrained)

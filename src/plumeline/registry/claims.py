@@ -9,10 +9,10 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
-from plumeline.core.catalog import ModelState
 from plumeline.core.errors import PlumelineError
-from plumeline.core.history import Event, parse_events
 from plumeline.registry.connection import Connection, unless_it_exists
+from plumeline.schema.aliases import ModelState
+from plumeline.schema.history import Event, parse_events
 
 _EVENT_TAG = "plumeline.event"
 _ABANDONED_SECONDS = 45

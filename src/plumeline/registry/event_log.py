@@ -12,9 +12,9 @@ from contextlib import suppress
 
 from mlflow.entities import ViewType
 
-from plumeline.core.catalog import ModelState
 from plumeline.core.errors import NotFound, PlumelineError
 from plumeline.registry.connection import Connection, unless_it_exists
+from plumeline.schema.aliases import ModelState
 
 _EXPERIMENT = "plumeline-history"
 _MODEL_TAG = "plumeline.model"

@@ -5,12 +5,13 @@ import socket
 import time
 from contextlib import suppress
 
-from plumeline.core.catalog import CHAMPION, ModelState
 from plumeline.core.errors import InvalidRequest, PlumelineError, RegistryUnavailable
-from plumeline.core.history import Event, Move, MoveKind, moves_from, next_sequence, parse_events
 from plumeline.registry.claims import Claim, Claims
 from plumeline.registry.event_log import EventLog
+from plumeline.registry.moves import moves_from, next_sequence
 from plumeline.registry.versions import REVISION_TAG, Registry
+from plumeline.schema.aliases import CHAMPION, ModelState
+from plumeline.schema.history import Event, Move, MoveKind, parse_events
 
 
 def whoami() -> str:

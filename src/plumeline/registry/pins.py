@@ -7,9 +7,9 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from plumeline.core.errors import InvalidRequest, NotFound, PlumelineError, RegistryUnavailable
-from plumeline.core.spec import DatasetRecord
 from plumeline.registry.artifacts import ArtifactFolder
 from plumeline.registry.connection import Connection, unless_it_exists
+from plumeline.schema.spec import DatasetRecord
 
 _TAG = "plumeline.pin."
 

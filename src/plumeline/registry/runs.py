@@ -15,11 +15,11 @@ from mlflow.entities import Metric, Param
 from mlflow.exceptions import ExecutionException
 
 from plumeline.core.assets import asset
-from plumeline.core.catalog import ModelState
 from plumeline.core.errors import NotFound, PlumelineError
-from plumeline.core.spec import DatasetRecord
 from plumeline.registry.artifacts import ArtifactFolder
 from plumeline.registry.connection import Connection, all_pages
+from plumeline.schema.aliases import ModelState
+from plumeline.schema.spec import DatasetRecord
 
 _EVALUATED = "plumeline.evaluated"
 _DATASET = "plumeline.dataset"

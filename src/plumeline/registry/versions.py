@@ -11,11 +11,12 @@ import mlflow
 from mlflow.entities.model_registry import ModelVersion
 from pydantic import BaseModel, ValidationError
 
-from plumeline.core.catalog import ModelState, task_of
 from plumeline.core.errors import BrokenVersion, Forbidden, NotFound
-from plumeline.core.spec import SPEC, Spec
+from plumeline.models.catalog import task_of
 from plumeline.registry.artifacts import ArtifactFolder
 from plumeline.registry.connection import Connection, all_pages, unless_it_exists
+from plumeline.schema.aliases import ModelState
+from plumeline.schema.spec import SPEC, Spec
 
 REVISION_TAG = "plumeline.revision"
 _SPEC_TAG = "plumeline.spec"
@@ -139,6 +140,8 @@ class Registry(Connection):
             fetch(SPEC)
             if (spec := Spec.read(folder)).task != task_of(model):
                 raise BrokenVersion(f"It predicts {spec.task}, and {model} must predict {task_of(model)}.")
+            if spec.model != model:
+                raise BrokenVersion(f"It holds the weights of {spec.model}.")
             for name in spec.checksums:
                 fetch(name)
             spec.verify(folder)

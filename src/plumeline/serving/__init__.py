@@ -1,1 +1,1 @@
-"""TorchServe's process, client and archives, and the rollout that drives them."""
+"""A serving node: the versions that are loaded, and the rollout that follows the registry."""

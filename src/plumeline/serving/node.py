@@ -1,4 +1,4 @@
-"""A serving node: TorchServe under supervision, a rollout for each model, and truthful health."""
+"""A serving node: the runtime under supervision, a rollout for each model, and truthful health."""
 
 import asyncio
 import logging
@@ -6,17 +6,17 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 
-from plumeline.core.catalog import CHAMPION, task_of
 from plumeline.core.errors import NotFound, PlumelineError, RegistryUnavailable, Unavailable
 from plumeline.core.settings import Settings
-from plumeline.core.status import ModelStatus, NodeStatus
+from plumeline.models.catalog import MODELS, task_of
 from plumeline.registry.versions import Registry
-from plumeline.serving.jvm import Jvm
+from plumeline.schema.aliases import CHAMPION
+from plumeline.schema.status import ModelStatus, NodeStatus
 from plumeline.serving.pool import Lease, Pool
 from plumeline.serving.rollout import Rollout
+from plumeline.serving.runtime import RESTARTING, Runtime
 from plumeline.serving.sizing import Sizing
 from plumeline.serving.store import Store
-from plumeline.serving.torchserve import RESTARTING, TorchServe
 
 log = logging.getLogger(__name__)
 _POLL_SECONDS = 1.0
@@ -37,32 +37,28 @@ async def _repeat(step: Callable[[], Awaitable[None]], pause: float) -> None:
 
 
 class Node:
-    def __init__(self, settings: Settings) -> None:
-        sizing, registry = Sizing.for_this_machine(settings.workers), Registry(settings.tracking_uri)
+    def __init__(self, settings: Settings, registry: Registry, runtime: Runtime, sizing: Sizing) -> None:
         store = Store(settings.store, registry, settings.max_stored)
-        self._torchserve = TorchServe(Jvm(settings.store, sizing, settings.token_minutes), sizing)
-        self._pool = Pool(self._torchserve, store, sizing, settings.max_loaded)
-        self._rollouts = {m: Rollout(m, registry, self._pool, store) for m in settings.models}
+        self._runtime = runtime
+        self._pool = Pool(runtime, store, sizing, settings.max_loaded)
+        self._rollouts = {
+            name: Rollout(name, registry, self._pool, store) for name in settings.models or MODELS
+        }
         self._quiet_seconds = settings.quiet_seconds
 
-    @property
-    def _up(self) -> bool:
-        return self._torchserve.up and self._torchserve.jvm.child.running
-
     async def _watch(self) -> None:
-        if not self._up:
-            if self._torchserve.up:
-                log.warning("TorchServe has stopped. Starting it again.")
-            self._torchserve.up = False
+        if not self._runtime.up:
+            if self._pool.slots:
+                log.warning("The model server has stopped. Starting it again.")
             await self._pool.forget_all()
             for rollout in self._rollouts.values():
-                rollout.live = rollout.failure = None
-            await self._torchserve.start()
+                rollout.forget_failure()
+            await self._runtime.start()
         self._pool.unload_drained()
         await self._pool.fit_workers(self._quiet_seconds)
 
     async def _reconcile(self, rollout: Rollout) -> None:
-        while not self._up:
+        while not self._runtime.up:
             await asyncio.sleep(0.05)
         await rollout.reconcile()
 
@@ -78,10 +74,10 @@ class Node:
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
-            await self._torchserve.close()
+            await self._runtime.close()
 
     def _why_not_live(self, rollout: Rollout) -> str:
-        if not self._up:
+        if not self._runtime.up:
             return RESTARTING
         if rollout.failure:
             return f"{rollout.failure.reason} Promote another version."
@@ -98,7 +94,7 @@ class Node:
     async def lease(self, model: str, ref: str | None) -> Lease:
         """`champion` means the live version, which differs from the alias during a rollout."""
         rollout = self.serves(model)
-        if not self._up or (ref in (None, CHAMPION) and not rollout.live):
+        if not self._runtime.up or (ref in (None, CHAMPION) and not rollout.live):
             raise Unavailable(self._why_not_live(rollout))
         if rollout.live and ref in (None, CHAMPION, str(rollout.live.key.version)):
             return self._pool.lease_of(rollout.live)
@@ -107,16 +103,14 @@ class Node:
             await rollout.refresh()  # an alias may have moved since the last poll
         if rollout.registry_problem and not rollout.state.generation:
             raise RegistryUnavailable(rollout.registry_problem)
-        lease = await self._pool.lease(rollout.key_of(rollout.state.number_of(ref)))
-        lease.slot.retired = False  # someone still wants it, so it stays until its place is needed
-        return lease
+        return await self._pool.lease(rollout.key_of(rollout.state.number_of(ref)))
 
     async def _problem_of(self, rollout: Rollout) -> str | None:
-        if not self._up or not rollout.live:
+        if not self._runtime.up or not rollout.live:
             return self._why_not_live(rollout)
         try:
             with self._pool.lease_of(rollout.live) as lease:
-                working = await asyncio.wait_for(self._torchserve.ready_workers(lease.slot.key.name), 5)
+                working = await asyncio.wait_for(self._runtime.ready_workers(lease.slot.key), 5)
         except (Unavailable, TimeoutError):
             return RESTARTING
         return (

@@ -10,13 +10,13 @@ from types import TracebackType
 from typing import Self
 
 from plumeline.core.errors import BrokenVersion, Overloaded, PlumelineError, Unavailable
-from plumeline.core.prediction import Reply
-from plumeline.core.status import LoadedVersion
 from plumeline.datasets.synthetic import example
 from plumeline.media import images
+from plumeline.schema.prediction import Reply
+from plumeline.schema.status import LoadedVersion
+from plumeline.serving.runtime import Answer, Runtime
 from plumeline.serving.sizing import Sizing
 from plumeline.serving.store import Store, VersionKey
-from plumeline.serving.torchserve import Answer, TorchServe
 from plumeline.serving.wire import Options
 
 _ROOM_SECONDS = 15
@@ -32,12 +32,13 @@ def _check_picture() -> bytes:
 class Slot:
     key: VersionKey
     facts: LoadedVersion
-    turns: asyncio.Semaphore
-    """Waiting here instead of in TorchServe's queue lets a request be cancelled."""
+    semaphore: asyncio.Semaphore
+    """Waiting here instead of in the runtime's queue lets a request be cancelled."""
     champion: bool = False
     retired: bool = False
-    used: float = field(default_factory=time.monotonic)
-    crowded: float = -math.inf
+    """A former champion, to be unloaded once its last request has ended."""
+    used_at: float = field(default_factory=time.monotonic)
+    busy_at: float = -math.inf
     """When it last had several requests at once."""
     workers: int = 1
 
@@ -47,27 +48,31 @@ class Slot:
 
 
 class Lease:
-    def __init__(self, slot: Slot, torchserve: TorchServe) -> None:
-        self.slot, self._torchserve = slot, torchserve
+    def __init__(self, slot: Slot, runtime: Runtime) -> None:
+        self.slot = slot
+        self._runtime = runtime
         slot.facts.in_flight += 1
         if slot.facts.in_flight > 2:
-            slot.crowded = time.monotonic()
+            slot.busy_at = time.monotonic()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         self.slot.facts.in_flight -= 1
-        self.slot.used = time.monotonic()
+        self.slot.used_at = time.monotonic()
 
     async def predict(self, image: bytes, options: Options) -> Answer:
-        async with self.slot.turns:
-            return await self._torchserve.predict(self.slot.key.name, image, options)
+        async with self.slot.semaphore:
+            return await self._runtime.predict(self.slot.key, image, options)
 
 
 class Pool:
-    def __init__(self, torchserve: TorchServe, store: Store, sizing: Sizing, capacity: int) -> None:
-        self._torchserve, self._store, self._sizing, self._capacity = torchserve, store, sizing, capacity
+    def __init__(self, runtime: Runtime, store: Store, sizing: Sizing, capacity: int) -> None:
+        self._runtime = runtime
+        self._store = store
+        self._sizing = sizing
+        self._capacity = capacity
         self.slots: dict[VersionKey, Slot] = {}
         self._changing: dict[VersionKey, asyncio.Task[None]] = {}
         """Loads and unloads under way. They are tasks, so a caller who leaves does not cut one short."""
@@ -75,10 +80,14 @@ class Pool:
         self._broken: dict[VersionKey, tuple[float, str]] = {}
 
     def lease_of(self, slot: Slot) -> Lease:
-        return Lease(slot, self._torchserve)
+        return Lease(slot, self._runtime)
 
-    async def lease(self, key: VersionKey, as_champion: bool = False) -> Lease:
-        """Loads the version if need be. A champion does not count against the capacity."""
+    async def lease(self, key: VersionKey) -> Lease:
+        """Loads the version if need be."""
+        return await self._lease(key, as_champion=False)
+
+    async def _lease(self, key: VersionKey, as_champion: bool) -> Lease:
+        """A champion does not count against the capacity."""
         while key not in self.slots:
             since, reason = self._broken.get(key, (0, ""))
             if reason and time.monotonic() - since < _RETRY_BROKEN_SECONDS:
@@ -86,7 +95,20 @@ class Pool:
             if key not in self._changing:
                 self._begin(key, self._load(key, as_champion))
             await asyncio.shield(self._changing[key])
+        self.slots[key].retired = False  # someone still wants it, so it stays until its place is needed
         return self.lease_of(self.slots[key])
+
+    def champion_of(self, model: str) -> Slot | None:
+        return next((slot for slot in self.slots.values() if slot.champion and slot.key.model == model), None)
+
+    async def make_champion(self, key: VersionKey) -> None:
+        """Load, warm and check it; then switch. The model's last champion is retired."""
+        with await self._lease(key, as_champion=True) as lease:
+            if previous := self.champion_of(key.model):
+                previous.champion = False
+                previous.retired = True
+            lease.slot.champion = True
+            lease.slot.retired = False
 
     def _begin(self, key: VersionKey, change: Awaitable[None]) -> asyncio.Task[None]:
         async def run() -> None:
@@ -102,13 +124,13 @@ class Pool:
 
     def _evict(self, slot: Slot) -> asyncio.Task[None]:
         del self.slots[slot.key]
-        return self._begin(slot.key, self._torchserve.unload(slot.key.name))
+        return self._begin(slot.key, self._runtime.unload(slot.key))
 
     async def _make_room(self, key: VersionKey) -> None:
         deadline = time.monotonic() + _ROOM_SECONDS
         while len(self._reserved) + sum(not slot.champion for slot in self.slots.values()) >= self._capacity:
             if idle := [slot for slot in self.slots.values() if slot.idle]:
-                await self._evict(min(idle, key=lambda slot: slot.used))
+                await self._evict(min(idle, key=lambda slot: slot.used_at))
             elif time.monotonic() > deadline:
                 raise Overloaded(
                     f"All {self._capacity} places for other versions are busy. Try again shortly."
@@ -119,10 +141,10 @@ class Pool:
 
     async def _start_and_check(self, key: VersionKey) -> Answer:
         try:
-            await self._torchserve.load(key.name)
-            return await self._torchserve.predict(key.name, _check_picture(), Options())
+            await self._runtime.load(key, self._store.folder_of(key))
+            return await self._runtime.predict(key, _check_picture(), Options())
         except PlumelineError as error:
-            await self._torchserve.unload(key.name)
+            await self._runtime.unload(key)
             if isinstance(error, Unavailable):
                 raise
             raise BrokenVersion(f"{key.model} version {key.version} failed its check. {error}") from None
@@ -145,8 +167,8 @@ class Pool:
             threshold=Reply.model_validate_json(answer.body).threshold,
             in_flight=0,
         )
-        turns = asyncio.Semaphore((self._sizing.workers + 1) * self._sizing.batch_size)
-        self.slots[key] = Slot(key, facts, turns)
+        semaphore = asyncio.Semaphore((self._sizing.workers + 1) * self._sizing.batch_size)
+        self.slots[key] = Slot(key, facts, semaphore)
 
     def unload_drained(self) -> None:
         for slot in [slot for slot in self.slots.values() if slot.retired and slot.idle]:
@@ -155,14 +177,14 @@ class Pool:
     async def fit_workers(self, quiet_seconds: float) -> None:
         """A champion has all its workers only while it is busy, because each holds half a gigabyte."""
         for slot in list(self.slots.values()):
-            busy = slot.champion and time.monotonic() - slot.crowded < quiet_seconds
+            busy = slot.champion and time.monotonic() - slot.busy_at < quiet_seconds
             wanted = self._sizing.workers if busy else 1
             if wanted > slot.workers or (wanted < slot.workers and not slot.facts.in_flight):
                 slot.workers = wanted
-                await self._torchserve.scale(slot.key.name, wanted)
+                await self._runtime.scale(slot.key, wanted)
 
     async def forget_all(self) -> None:
-        """After TorchServe has died, and its workers with it."""
+        """After the runtime has died, and its workers with it."""
         while self._changing:
             await asyncio.wait(self._changing.values())
         self.slots.clear()

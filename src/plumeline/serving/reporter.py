@@ -5,11 +5,11 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
 
-from plumeline.core.catalog import ModelState
 from plumeline.core.errors import BrokenVersion, NotFound, PlumelineError
-from plumeline.core.history import fallbacks
 from plumeline.registry.history import History
+from plumeline.registry.moves import fallbacks
 from plumeline.registry.versions import Registry
+from plumeline.schema.aliases import ModelState
 
 _MOST_WAITING = 100
 _RETRY_SECONDS = 1

@@ -5,12 +5,12 @@ import logging
 import time
 from contextlib import suppress
 
-from plumeline.core.catalog import ModelState
 from plumeline.core.errors import BrokenVersion, NotFound, PlumelineError
-from plumeline.core.history import fallbacks
-from plumeline.core.status import RolloutFailure
 from plumeline.registry.history import History
+from plumeline.registry.moves import fallbacks
 from plumeline.registry.versions import Registry
+from plumeline.schema.aliases import ModelState
+from plumeline.schema.status import RolloutFailure
 from plumeline.serving.pool import Pool, Slot
 from plumeline.serving.reporter import Report, Reporter
 from plumeline.serving.store import Store, VersionKey
@@ -23,40 +23,44 @@ _HISTORY_SECONDS = 10
 
 class Rollout:
     def __init__(self, model: str, registry: Registry, pool: Pool, store: Store) -> None:
-        self.model, self._registry, self._pool, self._store = model, registry, pool, store
+        self.model = model
+        self._registry = registry
+        self._pool = pool
+        self._store = store
         self.state = ModelState(model, 0, {})
-        self.live: Slot | None = None
         self.failure: RolloutFailure | None = None
         self.registry_problem: str | None = f"MLflow has not answered yet at {registry.address}."
-        self._retry_at, self._failure_is_firm = 0.0, False
+        self._retry_at = 0.0
+        self._failure_is_firm = False
         self.reporter = Reporter(registry)
         self._reading: asyncio.Task[None] | None = None
+
+    @property
+    def live(self) -> Slot | None:
+        return self._pool.champion_of(self.model)
+
+    def forget_failure(self) -> None:
+        """After the runtime has restarted, the champion is tried again at once."""
+        self.failure = None
 
     def key_of(self, version: int) -> VersionKey:
         return VersionKey(self.model, version, self.state.generation)
 
     async def _read(self) -> None:
         try:
-            self.state, self.registry_problem = (
-                await asyncio.to_thread(self._registry.state, self.model),
-                None,
-            )
+            self.state = await asyncio.to_thread(self._registry.state, self.model)
+            self.registry_problem = None
         except PlumelineError as error:
             self.registry_problem = str(error)
 
     async def refresh(self) -> None:
-        """Read the aliases. A registry that is down leaves the last ones, and a slow one is heard late."""
+        """Read the aliases. If MLflow is down or slow, the last ones stay until it answers."""
         if not self._reading or self._reading.done():
             self._reading = asyncio.create_task(self._read())
         await asyncio.wait([self._reading], timeout=_PATIENCE_SECONDS)
 
     async def _switch(self, key: VersionKey) -> None:
-        """Load, warm and check; then switch. The old version is unloaded once its last lease ends."""
-        with await self._pool.lease(key, as_champion=True) as lease:
-            if self.live:
-                self.live.champion, self.live.retired = False, True
-            self.live = lease.slot
-            self.live.champion, self.live.retired = True, False
+        await self._pool.make_champion(key)
         self._store.note_live(key)
         log.info("%s version %d is live.", self.model, key.version)
 

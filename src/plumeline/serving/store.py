@@ -1,23 +1,19 @@
-"""The model store: a bounded cache of TorchServe archives, and a note of the last live champions."""
+"""The model store: a bounded cache of verified versions, and a note of the last live champions."""
 
 import logging
 import shutil
 import tempfile
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from model_archiver.model_archiver import ModelArchiver
-from model_archiver.model_archiver_config import ModelArchiverConfig
-
-from plumeline.core.assets import asset
-from plumeline.core.catalog import TASKS, task_of
 from plumeline.core.errors import BrokenVersion, Unavailable
-from plumeline.core.spec import Spec
+from plumeline.models.catalog import MODELS
 from plumeline.registry.versions import Registry
+from plumeline.schema.spec import SPEC, Spec
 
-_PARTIAL = ".partial-"
+PARTIAL = ".partial-"
 
 
 @dataclass(frozen=True)
@@ -28,54 +24,49 @@ class VersionKey:
 
     @property
     def name(self) -> str:
-        """Of its archive, and of its model in TorchServe."""
+        """Of its folder in the store, and of its model in the runtime."""
         return f"{self.model}-{self.version}-{self.generation}"
+
+
+@contextmanager
+def writing(key: VersionKey) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Unavailable(
+            f"{key.model} version {key.version} could not be written to the model store "
+            f"({error.strerror}). Free some disk space."
+        ) from None
 
 
 class Store:
     def __init__(self, folder: Path, registry: Registry, capacity: int) -> None:
-        self._folder, self._registry, self._capacity = folder, registry, capacity
-        for leftover in folder.glob(f"{_PARTIAL}*"):
+        self._folder = folder
+        self._registry = registry
+        self._capacity = capacity
+        for leftover in folder.glob(f"{PARTIAL}*"):
             shutil.rmtree(leftover)
 
-    def _build(self, key: VersionKey, archive: Path) -> Spec:
-        """In a folder of its own, which is renamed only once it is whole. The handler is always ours."""
-        with tempfile.TemporaryDirectory(prefix=_PARTIAL, dir=self._folder) as scratch:
-            (files := Path(scratch, "files")).mkdir()
-            spec = self._registry.download(key.model, key.version, files)
-            handler = str(asset("handlers") / f"{task_of(key.model)}_handler.py")
-            ModelArchiver.generate_model_archive(
-                ModelArchiverConfig(
-                    key.name, handler, str(key.version), export_path=scratch, archive_format="no-archive"
-                )
-            )
-            for file in files.iterdir():
-                file.rename(Path(scratch, key.name, file.name))
-            Path(scratch, key.name).rename(archive)
-        return spec
+    def folder_of(self, key: VersionKey) -> Path:
+        return self._folder / key.name
 
     def fetch(self, key: VersionKey) -> Spec:
-        """Make sure that the version's archive is here and whole."""
-        archive = self._folder / key.name
+        """Make sure that the version's files are here and whole. A download is renamed only once it is."""
+        folder = self.folder_of(key)
         with suppress(BrokenVersion):
-            (spec := Spec.read(archive)).verify(archive)
-            archive.touch()
+            (spec := Spec.read(folder)).verify(folder)
+            folder.touch()
             return spec
-        try:
-            shutil.rmtree(archive, ignore_errors=True)
-            return self._build(key, archive)
-        except OSError as error:
-            raise Unavailable(
-                f"{key.model} version {key.version} could not be written to the model store "
-                f"({error.strerror}). Free some disk space."
-            ) from None
+        shutil.rmtree(folder, ignore_errors=True)
+        with writing(key), tempfile.TemporaryDirectory(prefix=PARTIAL, dir=self._folder) as scratch:
+            spec = self._registry.download(key.model, key.version, files := Path(scratch, key.name))
+            files.rename(folder)
+        return spec
 
     def prune(self, in_use: Collection[VersionKey]) -> None:
-        """Remove the least recently used archives beyond the capacity."""
-        kept = {key.name for key in (*in_use, *map(self.last_live, TASKS)) if key}
-        spare = [
-            f for f in self._folder.glob("[a-z]*-*-*") if (f / "MAR-INF").is_dir() and f.name not in kept
-        ]
+        """Remove the least recently used versions beyond the capacity."""
+        kept = {key.name for key in (*in_use, *map(self.last_live, MODELS)) if key}
+        spare = [f for f in self._folder.glob("[a-z]*-*-*") if (f / SPEC).is_file() and f.name not in kept]
         spare.sort(key=lambda archive: -archive.stat().st_mtime)
         for archive in spare[max(0, self._capacity - len(kept)) :]:
             shutil.rmtree(archive, ignore_errors=True)

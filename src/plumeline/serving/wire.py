@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 
 from plumeline.core.geometry import Size
-from plumeline.core.spec import Precision
+from plumeline.schema.spec import Precision
 
 OPTIONS_HEADER = "x-plumeline-options"
 OUTCOME_HEADER = "x-plumeline-outcome"

@@ -11,7 +11,7 @@ from torch.utils.data import Dataset
 from plumeline.core.geometry import MIN_SIDE, Size, bucket_for
 from plumeline.datasets.sample import Sample
 from plumeline.training.augment import Augmenter
-from plumeline.training.objectives import Objective
+from plumeline.training.targets import Targets
 
 
 def _in_steps(length: float) -> int:
@@ -21,7 +21,7 @@ def _in_steps(length: float) -> int:
 @dataclass
 class Batches(Dataset[tuple[list[Tensor], Tensor]]):
     augmenter: Augmenter
-    objective: Objective
+    targets: Targets
     rank: int = 0
     processes: int = 1
     epoch: int = 0
@@ -55,10 +55,10 @@ class Batches(Dataset[tuple[list[Tensor], Tensor]]):
         return samples, (width, _in_steps(width * recipe.canvas)), rng
 
     def __getitem__(self, index: int) -> tuple[list[Tensor], Tensor]:
-        """The network's inputs, which start with (N, H, W, 3) bytes, and the objective's targets."""
+        """The network's inputs, which start with (N, H, W, 3) bytes, and the task's targets."""
         samples, size, rng = self.plan(index)
         recipe = self.augmenter.recipe
         side = size[0] if recipe.augment else recipe.image_size
         canvases = [self.augmenter.draw(sample, size, side, rng) for sample in samples]
         pixels = torch.from_numpy(np.stack([canvas.pixels for canvas in canvases]))
-        return [pixels], self.objective.targets(canvases)
+        return [pixels], self.targets(canvases)

@@ -9,10 +9,10 @@ import torch
 from plumeline.core.errors import TrainingFailed
 from plumeline.core.geometry import buckets
 from plumeline.core.hardware import usable_cores
-from plumeline.core.spec import GRAPH, WEIGHTS, Spec
 from plumeline.datasets.synthetic import example
 from plumeline.inference.openvino_engine import OpenVinoEngine
 from plumeline.networks.deploy import Served, load_network, rewritten
+from plumeline.schema.spec import GRAPH, WEIGHTS, Spec
 
 _TOLERANCE = 0.01
 

@@ -14,25 +14,26 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader
 
-from plumeline.core.architecture import Architecture
 from plumeline.core.errors import BrokenVersion, Diverged
 from plumeline.core.hardware import usable_cores
-from plumeline.core.metric_names import MAIN_METRIC
-from plumeline.core.spec import Spec
 from plumeline.datasets.sample import Sample
 from plumeline.evaluation import scoring
 from plumeline.inference.predictor import Predictor
 from plumeline.inference.torch_engine import TorchEngine
+from plumeline.models.catalog import model_with
+from plumeline.models.definition import Architecture
 from plumeline.networks.backbone import TimmBackbone
-from plumeline.networks.build import Network
+from plumeline.networks.base import Network
 from plumeline.networks.transformer import TransformerBackbone
+from plumeline.schema.metric_names import MAIN_METRIC
+from plumeline.schema.spec import Spec
 from plumeline.training.augment import Augmenter
 from plumeline.training.batches import Batches
 from plumeline.training.cluster import Cluster
 from plumeline.training.depthwise import use_quick_depthwise
-from plumeline.training.objectives import OBJECTIVES
 from plumeline.training.optimisation import MovingAverage, make_optimizer, set_rates
 from plumeline.training.recipe import Recipe
+from plumeline.training.targets import TARGETS
 from plumeline.training.tokens import TokenBatches, TokenCache, TokenEngine
 
 CHECKPOINT = "checkpoint.pt"
@@ -66,19 +67,31 @@ class Trainer:
         folder: Path,
         cluster: Cluster,
     ) -> None:
-        self.architecture, self.recipe, self.val, self.cluster = architecture, recipe, val, cluster
-        self.checkpoint, self.state, objective = folder / CHECKPOINT, State(), OBJECTIVES[architecture.task]
+        model = model_with(architecture)
+        self.architecture = architecture
+        self.recipe = recipe
+        self.val = val
+        self.cluster = cluster
+        self.checkpoint = folder / CHECKPOINT
+        self.state = State()
         self.network = network.to(cluster.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         for backbone in self.network.modules() if recipe.freeze_stem and recipe.pretrained else ():
             if isinstance(backbone, TimmBackbone):
                 backbone.freeze_stem()
-        self.on_cpu, bf16 = cluster.device == "cpu", _has_bf16(cluster.device)
+        self.on_cpu = cluster.device == "cpu"
+        bf16 = _has_bf16(cluster.device)
         self.cache = self._freeze_transformer(folder / "tokens", bf16 and recipe.mixed_precision)
-        shared = Augmenter(train, recipe, objective.needs_masks), objective, cluster.rank, cluster.size
+        shared = (
+            Augmenter(train, recipe, model.task == "masks"),
+            TARGETS[model.task],
+            cluster.rank,
+            cluster.size,
+        )
         self.batches = TokenBatches(*shared, cache=self.cache) if self.cache else Batches(*shared)
         self.average = MovingAverage(self.network)
         self.best = {key: value.clone() for key, value in self.network.state_dict().items()}
-        self.loss = objective.loss(architecture, recipe).to(cluster.device)
+        loss_parameters = recipe.model_dump(include=set(model.loss_parameters))
+        self.loss = network.make_loss(recipe.image_size, **loss_parameters).to(cluster.device)
         self.optimizer = make_optimizer(self.network, recipe)
         mixed = recipe.mixed_precision and (bf16 or not self.on_cpu)
         kind = torch.device(cluster.device).type

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from plumeline.networks.backbone import TimmBackbone
-from plumeline.networks.build import Network
+from plumeline.networks.base import Network
 from plumeline.networks.transformer import TransformerBackbone
 from plumeline.training.recipe import Recipe
 

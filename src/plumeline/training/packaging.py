@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from plumeline.core.metric_names import MAIN_METRIC
-from plumeline.core.spec import INT8_GRAPH, INT8_WEIGHTS, RESULTS, WEIGHTS, Precision, Spec
 from plumeline.datasets.overlap import Trace, merged, write_traces
 from plumeline.datasets.sample import Dataset, Sample
 from plumeline.evaluation import scoring
@@ -15,8 +13,10 @@ from plumeline.evaluation.report import write_report
 from plumeline.evaluation.results import Evaluation
 from plumeline.inference.engine import cuda_device, open_engine, runnable_precisions
 from plumeline.inference.predictor import Predictor
-from plumeline.networks.build import Network
+from plumeline.networks.base import Network
 from plumeline.networks.weights import save_weights
+from plumeline.schema.metric_names import MAIN_METRIC
+from plumeline.schema.spec import INT8_GRAPH, INT8_WEIGHTS, RESULTS, WEIGHTS, Precision, Spec
 from plumeline.training.export import check_graph, export_graph
 from plumeline.training.recipe import Recipe
 
@@ -33,12 +33,12 @@ class Package:
 
 def _network_ms(predictors: dict[Precision, Predictor], sample: Sample) -> dict[Precision, float]:
     """Each engine's best time, taken in turns so that a busy machine treats them alike."""
-    job = predictors["fp32"].prepare(sample.path.read_bytes())
+    prepared = predictors["fp32"].prepare(sample.path.read_bytes())
     best: dict[Precision, float] = dict.fromkeys(predictors, float("inf"))
     for _ in range(12):
         for precision, predictor in predictors.items():
             started = time.perf_counter()
-            predictor.run([job])
+            predictor.run([prepared])
             best[precision] = min(best[precision], 1000 * (time.perf_counter() - started))
     return best
 

@@ -11,11 +11,11 @@ import nncf
 import openvino as ov
 from nncf.quantization.advanced_parameters import AdvancedQuantizationParameters, OverflowFix
 
-from plumeline.core.spec import GRAPH, INT8_GRAPH, Spec
 from plumeline.datasets.sample import Sample
 from plumeline.inference.openvino_engine import core
 from plumeline.inference.views import view_of
 from plumeline.media import images
+from plumeline.schema.spec import GRAPH, INT8_GRAPH, Spec
 
 _CALIBRATION_IMAGES = 200
 

@@ -1,4 +1,4 @@
-"""Training settings, and the presets of each model."""
+"""Training settings, from a preset and the options laid over it."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from plumeline.core.architecture import Architecture, DetectorArchitecture, SegmenterArchitecture
-from plumeline.core.catalog import task_of
 from plumeline.core.errors import InvalidRequest, in_one_line
+from plumeline.models.catalog import MODELS, model_named
+from plumeline.models.definition import Architecture, ModelDefinition
 
 
 class Recipe(BaseModel):
@@ -63,75 +63,32 @@ class Recipe(BaseModel):
     int8: bool = True
 
 
-_LIGHT = "mobilenetv3_large_100.ra_in1k"
-_FAST = {
-    "backbone": _LIGHT, "optimizer": "adamw", "lr": 2e-3, "backbone_lr": 0.3, "weight_decay": 0.03,
-    "schedule": "cosine", "warmup_epochs": 1, "canvas": 0.75, "scale": 0.3, "stretch": 0.3, "shift": 0.1,
-    "zoom": 1.8, "freeze_stem": True, "averaging": 0.15, "colour": 0.6, "multi_scale": 0.15,
-    "synthetic": 0.15, "degrade": 0.12,
-}  # fmt: skip
-_ACCURATE = _FAST | {
-    "backbone": "vit_small_patch14_dinov2.lvd142m", "backbone_lr": 0.01, "freeze_stem": False, "epochs": 10,
-    "image_size": 512, "train_scale": 0.75, "multi_scale": 0, "weight_decay": 0.05, "warmup_epochs": 0.3,
-    "haze": 0.4, "int8": False,
-}  # fmt: skip
-
-PRESETS: dict[str, dict[str, dict[str, Any]]] = {
-    "dcnfyolo": {
-        "paper": {
-            "epochs": 100, "image_size": 640, "optimizer": "nesterov", "lr": 0.01, "momentum": 0.937,
-            "weight_decay": 5e-4, "schedule": "linear", "warmup_epochs": 3, "accumulate_to": 64,
-            "mosaic": 1, "scale": 0.5, "shift": 0.1, "colour": 1, "multi_scale": 0.5, "patience": 100,
-        },
-        "fast": _FAST | {
-            "epochs": 40, "image_size": 384, "widths": (64, 96, 128), "mosaic": 0.4, "objectness": 3,
-            "hard_negatives": 0.005, "haze": 0.4,
-        },
-        "accurate": _ACCURATE | {
-            "widths": (64, 96, 128), "objectness": 3, "hard_negatives": 0.01, "mosaic": 0.3,
-        },
-    },
-    "bepanet": {
-        "paper": {
-            "epochs": 50, "image_size": 256, "optimizer": "sgd", "lr": 1e-4, "weight_decay": 1e-4,
-            "schedule": "step", "patience": 50,
-        },
-        "fast": _FAST | {
-            "epochs": 20, "image_size": 512, "train_scale": 0.75, "output_stride": 16, "width": 32,
-            "dice": 1, "miss_weight": 0.7, "hard_negatives": 0.1,
-            "zoom": 2, "haze": 0.5, "transplant": 0.4,
-        },
-        "accurate": _ACCURATE | {
-            "output_stride": 16, "width": 32, "dice": 1, "miss_weight": 0.6, "hard_negatives": 0.1,
-        },
-    },
-}  # fmt: skip
-
-_OTHER_MODELS = {"dcnfyolo": {"dice", "miss_weight", "transplant"}, "bepanet": {"objectness", "wiou"}}
-"""Recipe fields that would do nothing for this model."""
-
-_ARCHITECTURES: dict[str, type[DetectorArchitecture | SegmenterArchitecture]] = {
-    "boxes": DetectorArchitecture,
-    "masks": SegmenterArchitecture,
-}
+def _recipe_parameters(model: ModelDefinition) -> set[str]:
+    """Without those that would do nothing for this model."""
+    unused = {name for other in MODELS.values() for name in other.loss_parameters} - set(
+        model.loss_parameters
+    )
+    if model.task != "masks":
+        unused.add("transplant")
+    return set(Recipe.model_fields) - unused
 
 
-def configure(model: str, preset: str, options: Mapping[str, Any]) -> tuple[Architecture, Recipe]:
+def configure(name: str, preset: str, options: Mapping[str, Any]) -> tuple[Architecture, Recipe]:
     """A preset with `options` laid over it. Values may be text, as MLflow passes them."""
-    kind = _ARCHITECTURES[task_of(model)]
-    if preset not in PRESETS[model]:
-        raise InvalidRequest(f"There is no preset {preset!r}. Use one of {', '.join(PRESETS[model])}.")
-    structural = set(kind.model_fields) - {"task"}
-    known = (structural | set(Recipe.model_fields)) - _OTHER_MODELS[model] - {"anchors"}  # those are fitted
+    model = model_named(name)
+    if preset not in model.presets:
+        raise InvalidRequest(f"There is no preset {preset!r}. Use one of {', '.join(model.presets)}.")
+    structural = set(model.architecture.model_fields) - {"task", "anchors"}  # anchors are fitted to the data
+    known = structural | _recipe_parameters(model)
     if unknown := set(options) - known:
         raise InvalidRequest(
-            f"{model} has no parameter {', '.join(sorted(unknown))}. It has: {', '.join(sorted(known))}."
+            f"{name} has no parameter {', '.join(sorted(unknown))}. It has: {', '.join(sorted(known))}."
         )
-    values = PRESETS[model][preset] | dict(options)
+    values = {**model.presets[preset], **options}
     if isinstance(values.get("widths"), str):
         values["widths"] = values["widths"].split(",")
     try:
-        architecture = kind.model_validate({key: values.pop(key) for key in structural & set(values)})
-        return architecture, Recipe.model_validate(values)
+        shape = {key: values.pop(key) for key in structural & set(values)}
+        return model.architecture.model_validate(shape), Recipe.model_validate(values)
     except ValidationError as error:
         raise InvalidRequest(f"A parameter is not valid. {in_one_line(error)}.") from None

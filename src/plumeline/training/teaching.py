@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from plumeline.core.catalog import Task
 from plumeline.core.geometry import Floats, Pixels
-from plumeline.core.prediction import Reply, with_odds
 from plumeline.datasets.sample import Sample
 from plumeline.media import rle
+from plumeline.models.definition import Task
+from plumeline.schema.prediction import Reply, with_odds
 
 _DOUBT = 4
 """Under its threshold, the teacher is in doubt until the odds of smoke are this many times lower."""

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 
 from plumeline.core.geometry import Floats, Pixels, Size, bucket_for
-from plumeline.core.spec import Precision
 from plumeline.datasets.sample import Sample
-from plumeline.networks.build import Network
+from plumeline.networks.base import Network
 from plumeline.networks.transformer import TOKEN_STRIDE, TransformerBackbone
+from plumeline.schema.spec import Precision
 from plumeline.training.augment import Canvas
 from plumeline.training.batches import Batches
 
@@ -71,9 +71,7 @@ class TokenBatches(Batches):
         samples, size, rng = self.plan(index)
         canvases, tokens = zip(*(self._crop(sample, size, rng) for sample in samples), strict=True)
         pixels = torch.from_numpy(np.stack([canvas.pixels for canvas in canvases]))
-        return [pixels, torch.from_numpy(np.stack(tokens)).permute(0, 3, 1, 2)], self.objective.targets(
-            canvases
-        )
+        return [pixels, torch.from_numpy(np.stack(tokens)).permute(0, 3, 1, 2)], self.targets(canvases)
 
 
 class TokenEngine:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from plumeline.core.limits import MAX_IMAGE_PIXELS
-from plumeline.core.prediction import Rle
 from plumeline.datasets.readers.listing import (
     ImageName,
     LabelError,
@@ -21,6 +20,7 @@ from plumeline.datasets.readers.regions import upright_box
 from plumeline.datasets.readers.tree import split_in
 from plumeline.datasets.sample import Problem
 from plumeline.media import rle
+from plumeline.schema.prediction import Rle
 
 
 def _run_lengths(segmentation: dict[str, Any], where: str) -> Rle:

@@ -8,7 +8,6 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 import numpy as np
 
-from plumeline.core.prediction import Rle
 from plumeline.datasets.readers import regions
 from plumeline.datasets.readers.listing import (
     ImageName,
@@ -21,6 +20,7 @@ from plumeline.datasets.readers.listing import (
 )
 from plumeline.datasets.readers.tree import split_in
 from plumeline.media import rle
+from plumeline.schema.prediction import Rle
 
 Json = dict[str, Any]
 

@@ -14,9 +14,9 @@ import numpy as np
 from plumeline.core.errors import InvalidDataset, PlumelineError, in_one_line
 from plumeline.core.files import IMAGE_SUFFIXES
 from plumeline.core.geometry import Floats
-from plumeline.core.prediction import Rle
 from plumeline.datasets.readers.tree import Folders
 from plumeline.datasets.sample import Problem, Split
+from plumeline.schema.prediction import Rle
 
 NOT_UTF8 = "is not UTF-8 text; save it as UTF-8"
 _MALFORMED = (

@@ -6,9 +6,9 @@ import numpy as np
 
 from plumeline.core.geometry import Floats
 from plumeline.core.limits import MAX_IMAGE_PIXELS
-from plumeline.core.prediction import Rle
 from plumeline.datasets.readers.listing import Extent, LabelError
 from plumeline.media import rle
+from plumeline.schema.prediction import Rle
 
 
 def _turned(vertices: Floats, degrees: float, pivot: Floats) -> Floats:

@@ -1,11 +1,15 @@
 """BEPA-Net: an atrous backbone, pyramid pooling, boundary enhancement and pixel alignment."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from plumeline.core.architecture import SegmenterArchitecture
+from plumeline.models.bepanet import SegmenterArchitecture
 from plumeline.networks.backbone import timm_backbone
+from plumeline.networks.base import Network
+from plumeline.networks.bepanet.loss import SegmentationLoss
 from plumeline.networks.layers.bem import BoundaryEnhancement
 from plumeline.networks.layers.conv import cbr, resize_like
 from plumeline.networks.layers.pam import Offsets, warp
@@ -38,7 +42,7 @@ class Classifier(nn.Module):
         bias = (mix * self.merge.bias).sum() + self.classify.bias
         return [taps, torch.cat([self.gather, kernel[:, self.c_coarse :]], dim=1), bias]
 
-    def freeze(self) -> None:
+    def fuse(self) -> None:
         self.frozen = nn.ParameterList(values.detach().contiguous() for values in self.filters())
 
     def forward(self, coarse: Tensor, fine: Tensor, offsets: Tensor | None) -> Tensor:
@@ -49,7 +53,7 @@ class Classifier(nn.Module):
         return F.conv2d(torch.cat([aligned, fine], dim=1), kernel, bias, padding=1)
 
 
-class BepaNet(nn.Module):
+class BepaNet(Network):
     def __init__(self, architecture: SegmenterArchitecture, pretrained: bool = False) -> None:
         super().__init__()
         stride, width = architecture.output_stride if architecture.atrous else 32, architecture.width
@@ -70,6 +74,9 @@ class BepaNet(nn.Module):
         f1 = self.context(self.fusion(torch.cat([c2, *deep], dim=1)))
         f2 = self.boundary(c1)
         return self.classifier(f1, f2, self.offsets(f1, f2) if self.offsets else None)
+
+    def make_loss(self, image_size: int, **parameters: Any) -> nn.Module:
+        return SegmentationLoss(**parameters)
 
     def finish(self, logits: Tensor) -> Tensor:
         """(N, H/4, W/4) in fp32. The predictor resizes them, straight to the original's size."""

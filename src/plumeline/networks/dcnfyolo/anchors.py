@@ -1,10 +1,25 @@
-"""Which anchors and cells answer for a label."""
+"""Anchors: decoding boxes from them, assigning labels to them, and fitting them to data."""
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
+STRIDES = (8, 16, 32)
 MAX_RATIO = 4.0
+
+
+def decode(logits: Tensor, cells: Tensor, anchors: Tensor, stride: int) -> Tensor:
+    """Centre, size and score from (N, 5) logits, given their (N, 2) cells and anchors.
+
+    With s the sigmoid, a centre is (2s − 0.5 + cell) × stride and a size is (2s)² × anchor. Written as one
+    polynomial whose coefficients are constants, that is a single kernel in an exported graph.
+    """
+    constant = F.pad((cells - 0.5) * stride, (0, 3))
+    linear = F.pad(F.pad(torch.full_like(anchors, 2 * stride), (0, 2)), (0, 1), value=1)
+    square = F.pad(4 * anchors, (2, 1))
+    s = logits.sigmoid()
+    return constant + s * (linear + s * square)
 
 
 def matches(sizes: Tensor, anchors: Tensor) -> Tensor:

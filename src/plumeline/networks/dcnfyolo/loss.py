@@ -4,8 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from plumeline.networks.dcnfyolo.anchors import assign
-from plumeline.networks.dcnfyolo.network import STRIDES, decode
+from plumeline.networks.dcnfyolo.anchors import STRIDES, assign, decode
 from plumeline.networks.dcnfyolo.wiou import CompleteIoU, WiseIoU, overlap
 
 _LEVEL_WEIGHTS = (4.0, 1.0, 0.4)
@@ -19,13 +18,13 @@ class DetectionLoss(nn.Module):
         self,
         anchors: Tensor,
         image_size: int,
-        wise: bool = True,
+        wiou: bool = True,
         objectness: float = 1.0,
         hard_negatives: float = 0.0,
     ) -> None:
         super().__init__()
         self.register_buffer("anchors", anchors.clone(), persistent=False)
-        self.box_loss = WiseIoU() if wise else CompleteIoU()
+        self.box_loss = WiseIoU() if wiou else CompleteIoU()
         self.objectness_gain = objectness * (image_size / 640) ** 2
         self.hard_negatives = hard_negatives
 

@@ -1,34 +1,25 @@
 """DCNFYOLO: an anchor-based detector with SAConv in its backbone, and DSConv and ECA in its neck."""
 
 import math
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from plumeline.core.architecture import CSPDARKNET, DetectorArchitecture
+from plumeline.models.dcnfyolo import CSPDARKNET, DetectorArchitecture
+from plumeline.networks.base import Network
+from plumeline.networks.dcnfyolo.anchors import STRIDES, decode, fit, matches
 from plumeline.networks.dcnfyolo.backbones import CspDarknet, Pretrained
+from plumeline.networks.dcnfyolo.loss import DetectionLoss
 from plumeline.networks.layers.conv import cbs
 from plumeline.networks.layers.csp import C3
 from plumeline.networks.layers.dsconv import DSConv
 from plumeline.networks.layers.eca import ECA
 from plumeline.networks.layers.saconv import SAConv
 
-STRIDES = (8, 16, 32)
 _PER_ANCHOR = 6  # x, y, width, height, objectness and one class, which a single class leaves unused
-
-
-def decode(logits: Tensor, cells: Tensor, anchors: Tensor, stride: int) -> Tensor:
-    """Centre, size and score from (N, 5) logits, given their (N, 2) cells and anchors.
-
-    With s the sigmoid, a centre is (2s − 0.5 + cell) × stride and a size is (2s)² × anchor. Written as one
-    polynomial whose coefficients are constants, that is a single kernel in an exported graph.
-    """
-    constant = F.pad((cells - 0.5) * stride, (0, 3))
-    linear = F.pad(F.pad(torch.full_like(anchors, 2 * stride), (0, 2)), (0, 1), value=1)
-    square = F.pad(4 * anchors, (2, 1))
-    s = logits.sigmoid()
-    return constant + s * (linear + s * square)
 
 
 class Neck(nn.Module):
@@ -56,7 +47,7 @@ class Neck(nn.Module):
         return [p3, p4, self.out5(torch.cat([self.down4(p4), lateral5], 1))]
 
 
-class Dcnfyolo(nn.Module):
+class Dcnfyolo(Network):
     anchors: Tensor
 
     def __init__(self, architecture: DetectorArchitecture, pretrained: bool = False) -> None:
@@ -75,13 +66,25 @@ class Dcnfyolo(nn.Module):
             "anchors", torch.tensor(architecture.anchors).view(3, 3, 2).float(), persistent=False
         )
 
+    @classmethod
+    def adapted(cls, architecture: DetectorArchitecture, box_sizes: np.ndarray) -> DetectorArchitecture:
+        """Refit the anchors: always on a timm backbone, and on the paper's if under 98% of labels match."""
+        matched = matches(torch.from_numpy(box_sizes), torch.tensor(architecture.anchors)).any(1)
+        if architecture.backbone == CSPDARKNET and matched.float().mean() >= 0.98:
+            return architecture
+        return architecture.model_copy(update={"anchors": fit(box_sizes)})
+
+    def make_loss(self, image_size: int, **parameters: Any) -> nn.Module:
+        return DetectionLoss(self.anchors, image_size, **parameters)
+
     def forward(self, images: Tensor, *cached: Tensor) -> list[Tensor]:
         """(N, 3, H, W) RGB in [0, 1] to logits for each level: (N, rows, columns, anchor, 6)."""
         levels = self.neck(*self.backbone(images, *cached))
         maps = [head(level).permute(0, 2, 3, 1) for head, level in zip(self.heads, levels, strict=True)]
         return [logits.reshape(*logits.shape[:3], 3, logits.shape[3] // 3) for logits in maps]
 
-    def drop_class_logits(self) -> None:
+    def fuse(self) -> None:
+        """Drop the class logits, which a single class does not need."""
         used = [channel for channel in range(3 * _PER_ANCHOR) if channel % _PER_ANCHOR < 5]
         for head in self.heads:
             assert isinstance(head, nn.Conv2d) and head.bias is not None

@@ -2,6 +2,7 @@
 
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.utils import fuse_conv_bn_eval
 
 
 class ConvBlock(nn.Module):
@@ -11,6 +12,15 @@ class ConvBlock(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.activation(self.norm(self.conv(x)))
+
+    def fuse(self) -> None:
+        """Fold the normalisation into the convolution. One of a special kind has its own way to do that."""
+        assert isinstance(self.conv, nn.Conv2d) and isinstance(self.norm, nn.BatchNorm2d)
+        if fused_with := getattr(self.conv, "fused_with", None):
+            self.conv = fused_with(self.norm)
+        else:
+            self.conv = fuse_conv_bn_eval(self.conv, self.norm)
+        self.norm = nn.Identity()
 
 
 def with_silu(conv: nn.Module, channels: int) -> ConvBlock:

@@ -4,9 +4,12 @@ It makes stored weights smaller and saves no arithmetic. Departures: the integer
 symmetric, and there is no per-filter shift or activation quantisation.
 """
 
+import copy
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.utils import fuse_conv_bn_eval
 
 BLOCK = 32
 BITS = 4
@@ -29,6 +32,13 @@ def dequantise(integers: Tensor, scales: Tensor) -> Tensor:
 class DSConv(nn.Conv2d):
     def quantised_weight(self) -> Tensor:
         return dequantise(*quantise(self.weight.detach()))
+
+    def fused_with(self, norm: nn.BatchNorm2d) -> nn.Module:
+        """A plain convolution. The weights are quantised first, as they were in training."""
+        plain = copy.deepcopy(self)
+        plain.__class__ = nn.Conv2d  # type: ignore[assignment]
+        plain.weight.copy_(self.quantised_weight())
+        return fuse_conv_bn_eval(plain, norm)
 
     def forward(self, x: Tensor) -> Tensor:
         straight_through = self.quantised_weight() + (self.weight - self.weight.detach())

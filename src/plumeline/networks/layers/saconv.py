@@ -43,6 +43,17 @@ class SAConv(nn.Conv2d):
         self.context_after.bias.mul_(scale)
         self.standardised = True
 
+    def fused_with(self, norm: nn.BatchNorm2d) -> nn.Module:
+        assert norm.running_mean is not None and norm.running_var is not None
+        assert self.context_after.bias is not None
+        scale = norm.weight / torch.sqrt(norm.running_var + norm.eps)
+        if scale.abs().min() < scale.abs().max() / 100:  # folding divides by the scale
+            self.freeze(torch.ones_like(scale))
+            return nn.Sequential(self, norm)
+        self.freeze(scale)
+        self.context_after.bias += norm.bias - scale * norm.running_mean
+        return self
+
     def forward(self, x: Tensor) -> Tensor:
         x = x + self.context_before(x.mean((2, 3), keepdim=True))
         switch = F.avg_pool2d(F.pad(self.switch(x), (2, 2, 2, 2), mode="reflect"), 5, stride=1).to(x.dtype)

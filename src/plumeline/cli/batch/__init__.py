@@ -1,0 +1,1 @@
+"""`plumeline predict` on many files."""

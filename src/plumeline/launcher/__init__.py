@@ -1,0 +1,1 @@
+"""Starting the servers: `up`, `serve` and the dashboard."""

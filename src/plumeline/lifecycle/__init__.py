@@ -1,0 +1,1 @@
+"""A model's life, step by step: train, evaluate, pin, promote and roll back."""

@@ -1,0 +1,107 @@
+"""What the registry already holds about a version, for comparing without any data at hand."""
+
+import tempfile
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from plumeline.core.errors import NotFound
+from plumeline.evaluation.results import Evaluation
+from plumeline.models.catalog import task_of
+from plumeline.registry.runs import EvaluationRun, Run, evaluation_runs
+from plumeline.registry.versions import Registry, Version
+from plumeline.schema.aliases import CHALLENGER, CHAMPION, ModelState
+from plumeline.schema.metric_names import MAIN_METRIC
+from plumeline.schema.spec import RESULTS, DatasetRecord, Spec
+
+
+class Record:
+    def __init__(self, registry: Registry, state: ModelState, number: int) -> None:
+        self._registry = registry
+        self._state = state
+        self.model = state.name
+        self.version = registry.version(state, number)
+        self._run = Run(registry, self.version.run_id) if self.version.run_id else None
+
+    @cached_property
+    def _files(self) -> tuple[Spec, Evaluation | None]:
+        with tempfile.TemporaryDirectory() as scratch:
+            spec = self._registry.download(self.model, self.version.number, Path(scratch))
+            return spec, Evaluation.stored_in(Path(scratch)) if RESULTS in spec.checksums else None
+
+    def verified(self) -> Spec:
+        """Its spec, once all of its files have been fetched and checked."""
+        return self._files[0]
+
+    def validation(self) -> Evaluation | None:
+        """Its results on the images that chose its checkpoint and threshold."""
+        return self._files[1]
+
+    @cached_property
+    def _evaluated(self) -> dict[str, EvaluationRun]:
+        return evaluation_runs(self._registry, self._state, self.version.number)
+
+    @cached_property
+    def datasets(self) -> dict[str, DatasetRecord]:
+        """By fingerprint, the most recently used first."""
+        own = self.version.spec and self.version.spec.validated_on
+        datasets = {fingerprint: found.dataset for fingerprint, found in self._evaluated.items()}
+        if own:
+            newer = datasets.get(own.fingerprint, own)
+            datasets[own.fingerprint] = own.model_copy(update={"generated": own.generated or newer.generated})
+        return datasets
+
+    def _artifact(self, fingerprint: str, name: str) -> bytes | None:
+        found = self._evaluated.get(fingerprint)
+        return found.run.read(f"evaluation/{name}") if found else None
+
+    def evaluation(self, fingerprint: str) -> Evaluation:
+        if stored := self._artifact(fingerprint, RESULTS):
+            return Evaluation.model_validate_json(stored)
+        if (own := self.validation()) and own.dataset.fingerprint == fingerprint:
+            return own
+        raise NotFound(
+            f"The results of version {self.version.number} on {self.datasets[fingerprint].label} are gone "
+            "from MLflow. Evaluate it on that data again, or delete the evaluation's run."
+        )
+
+    def mistake(self, fingerprint: str, image_key: str) -> bytes | None:
+        """A picture of an image that this version got wrong, if its evaluation kept one."""
+        return self._artifact(fingerprint, f"mistakes/{image_key}.jpg")
+
+    def recipe(self) -> dict[str, str]:
+        return self._run.recipe() if self._run else {}
+
+    def training_curves(self) -> dict[str, dict[int, float]]:
+        names = ("loss", f"val_{MAIN_METRIC[task_of(self.model)]}")
+        return {name: self._run.curve(name) for name in names} if self._run else {}
+
+
+def records_of(registry: Registry, model: str, numbers: Sequence[int]) -> list[Record]:
+    state = registry.state(model)
+    return [Record(registry, state, number) for number in numbers]
+
+
+def shared_datasets(records: Sequence[Record]) -> list[str]:
+    """Those on which every one of the versions was evaluated."""
+    return [found for found in records[-1].datasets if all(found in record.datasets for record in records)]
+
+
+def differing_parameters(records: Sequence[Record]) -> dict[str, list[str]]:
+    recipes = [record.recipe() for record in records]
+    rows = {name: [recipe.get(name, "") for recipe in recipes] for name in sorted(set().union(*recipes))}
+    return {name: values for name, values in rows.items() if len(set(values)) > 1}
+
+
+def gallery(record: Record, evaluation: Evaluation, names: Sequence[str], count: int = 6) -> dict[str, bytes]:
+    """Pictures of some of the named images, which this version got wrong."""
+    keys = {image.name: image.key for image in evaluation.images}
+    kept = ((name, record.mistake(evaluation.dataset.fingerprint, keys[name])) for name in names[: 4 * count])
+    return dict(islice(((name, picture) for name, picture in kept if picture), count))
+
+
+def default_pair(versions: Sequence[Version]) -> list[int]:
+    """The champion and the challenger, or the newest other version where one is missing."""
+    named = [v.number for alias in (CHAMPION, CHALLENGER) for v in versions if alias in v.aliases]
+    return list(dict.fromkeys([*named, *(version.number for version in versions)]))[:2]

@@ -1,0 +1,1 @@
+"""The models: one definition each, which can be read without PyTorch."""

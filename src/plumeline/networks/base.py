@@ -1,0 +1,28 @@
+"""What training and export ask of a network."""
+
+from typing import Any
+
+import numpy as np
+from torch import Tensor, nn
+
+from plumeline.models.definition import Architecture
+
+
+class Network(nn.Module):
+    """Built from an architecture and `pretrained`. `forward` takes (N, 3, H, W) RGB in [0, 1].
+
+    A layer with a `fuse` method has it called before export, to give the same results with less work.
+    """
+
+    @classmethod
+    def adapted(cls, architecture: Any, box_sizes: np.ndarray) -> Architecture:
+        """The architecture for training data whose plumes have these (N, 2) sizes in input pixels."""
+        return architecture
+
+    def make_loss(self, image_size: int, **parameters: Any) -> nn.Module:
+        """A module from `forward`'s output and the task's targets to a number."""
+        raise NotImplementedError
+
+    def finish(self, output: Any) -> Tensor:
+        """In fp32. Boxes: (N, candidates, 5) of centre, size and score. Masks: (N, H/4, W/4) logits."""
+        raise NotImplementedError

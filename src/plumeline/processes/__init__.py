@@ -1,0 +1,1 @@
+"""Child processes, ports, signals and locks."""

@@ -1,0 +1,1 @@
+"""What is sent and stored: replies, video lines, status, the spec and history events."""

@@ -1,0 +1,30 @@
+"""Zones of a picture in which smoke does not count, such as a chimney."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from plumeline.schema.prediction import Box, Prediction, Reply
+
+_IGNORED_SHARE = 0.5
+
+
+def _covered(box: Box, zones: np.ndarray) -> float:
+    """The share of the box that lies in any zone. Their edges cut it into cells, each in or out."""
+    corners = np.vstack([zones.reshape(-1, 2).clip(box[:2], box[2:]), box[:2], box[2:]])
+    xs, ys = np.unique(corners[:, 0]), np.unique(corners[:, 1])
+    x, y = (xs[:-1, None] + xs[1:, None]) / 2, (ys[:-1, None] + ys[1:, None]) / 2
+    inside = ((zones[:, 0] < x) & (x < zones[:, 2])) @ ((zones[:, 1] < y) & (y < zones[:, 3])).T
+    cells = np.outer(np.diff(xs), np.diff(ys))
+    return float(cells[inside].sum() / max(cells.sum(), 1e-9))
+
+
+def is_ignored(found: Prediction, zones: Sequence[Box]) -> bool:
+    return bool(zones) and _covered(found.xyxy, np.array(zones, np.float32)) >= _IGNORED_SHARE
+
+
+def outside(reply: Reply, zones: Sequence[Box]) -> Reply:
+    """The reply with the predictions that lie in the zones moved to `ignored`."""
+    ignored = [found for found in reply.predictions if is_ignored(found, zones)]
+    kept = [found for found in reply.predictions if found not in ignored]
+    return reply.model_copy(update={"predictions": kept, "ignored": ignored or None}).at(reply.threshold)

@@ -1,0 +1,1 @@
+"""Decoding video, analysing it over time, and annotating it."""

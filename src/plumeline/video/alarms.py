@@ -1,0 +1,146 @@
+"""Alarms from a sequence of frames: regions are linked over time, and one that persists raises an alarm."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Literal
+
+import numpy as np
+
+from plumeline.core.geometry import areas, intersections
+from plumeline.schema.prediction import Box, Prediction
+from plumeline.schema.video_lines import Alarm
+from plumeline.schema.zones import is_ignored
+
+SUSTAIN = 0.5
+"""Hysteresis: an alarm needs the threshold to start, and is then followed down to this share of it."""
+CONFIRM_SIGHTINGS = 3
+"""Sightings are counted, and not seconds, since a time-lapse shows an hour in one."""
+_CANDIDATE_MISSES = 1
+_ALARM_MISSES = 3
+_ALARM_GAP_SECONDS = 2.0
+_LINK_OVERLAP = 0.3
+_MOST_TRACKS = 256
+"""Nothing ends while a camera is blind, so without a limit its tracks could pile up."""
+
+
+@dataclass(frozen=True)
+class AlarmEvent:
+    kind: Literal["opened", "updated", "closed"]
+    id: int
+    """From 1, in the order in which one tracker's alarms opened."""
+    alarm: Alarm
+
+
+@dataclass(eq=False)
+class _Track:
+    onset: float
+    end: float
+    latest: Box
+    region: Box
+    first_area: float | None
+    area: float | None = None
+    peak: float = 0
+    sightings: int = 0
+    misses: int = 0
+    missing_seconds: float = 0
+    """Since it was last seen, without the time in which nothing could be."""
+    confirmed: float | None = None
+    id: int = 0
+
+    def alarm(self) -> Alarm:
+        assert self.confirmed is not None
+        growth = self.area / self.first_area if self.area and self.first_area else None
+        return Alarm(
+            onset=self.onset,
+            confirmed=self.confirmed,
+            end=self.end,
+            peak=self.peak,
+            region=self.region,
+            growth=growth,
+        )
+
+
+def _around(boxes: Sequence[Box]) -> Box:
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)
+
+
+def _linked(a: Box, b: Box) -> bool:
+    """Judged by the smaller box, because a plume grows and splits."""
+    pair = np.array([a, b], np.float32)
+    return bool(intersections(pair[:1], pair[1:])[0, 0] >= _LINK_OVERLAP * max(areas(pair).min(), 1e-6))
+
+
+class AlarmTracker:
+    def __init__(self, threshold: float, ignore: Sequence[Box] = ()) -> None:
+        self._threshold = threshold
+        self._zones = ignore
+        self._time = 0.0
+        self._tracks: list[_Track] = []
+        self._ids = count(1)
+
+    @property
+    def on(self) -> bool:
+        return any(track.confirmed is not None for track in self._tracks)
+
+    def _counts(self, found: Prediction) -> bool:
+        return found.confidence >= SUSTAIN * self._threshold and not is_ignored(found, self._zones)
+
+    def _see(self, track: _Track, time: float, found: list[Prediction]) -> list[AlarmEvent]:
+        confidence = max(prediction.confidence for prediction in found)
+        track.latest = _around([prediction.xyxy for prediction in found])
+        track.region = _around([track.region, track.latest])
+        track.peak = max(track.peak, confidence)
+        track.area = sum(prediction.coverage or 0 for prediction in found)
+        track.end = time
+        track.misses = 0
+        track.missing_seconds = 0
+        track.sightings += 1
+        if track.confirmed is not None:
+            return [AlarmEvent("updated", track.id, track.alarm())]
+        if track.sightings < CONFIRM_SIGHTINGS:
+            return []
+        track.confirmed = time
+        track.id = next(self._ids)
+        return [AlarmEvent("opened", track.id, track.alarm())]
+
+    def _lives_on(self, track: _Track, time: float) -> bool:
+        track.misses += 1
+        track.missing_seconds += time - self._time
+        if track.confirmed is None:
+            return track.misses <= _CANDIDATE_MISSES
+        return track.misses <= _ALARM_MISSES or track.missing_seconds <= _ALARM_GAP_SECONDS + 1e-6
+
+    def update(self, time: float, predictions: Sequence[Prediction], blind: bool = False) -> list[AlarmEvent]:
+        """Take the next frame's predictions, best first, and tell what they changed.
+
+        In a `blind` frame, smoke that passes the threshold is a sighting, and nothing is a miss.
+        """
+        if blind:
+            predictions = [found for found in predictions if found.confidence >= self._threshold]
+        self._tracks.sort(key=lambda track: track.confirmed is None)  # alarms choose first, then the oldest
+        claimed: list[list[Prediction]] = [[] for _ in self._tracks]
+        for found in filter(self._counts, predictions):
+            owner = next(
+                (n for n, track in enumerate(self._tracks) if _linked(track.latest, found.xyxy)), None
+            )
+            if owner is not None:
+                claimed[owner].append(found)
+            elif found.confidence >= self._threshold:
+                self._tracks.append(_Track(time, time, found.xyxy, found.xyxy, found.coverage))
+                claimed.append([found])
+        alive, events = [], []
+        for track, seen in zip(self._tracks, claimed, strict=True):
+            sighted = seen and (track.confirmed is not None or seen[0].confidence >= self._threshold)
+            if sighted:
+                events += self._see(track, time, seen)
+            if sighted or blind or self._lives_on(track, time):
+                alive.append(track)
+            elif track.confirmed is not None:
+                events.append(AlarmEvent("closed", track.id, track.alarm()))
+        stale = sorted(alive, key=lambda track: -track.end)[_MOST_TRACKS:]
+        events += [AlarmEvent("closed", t.id, t.alarm()) for t in stale if t.confirmed is not None]
+        self._tracks = [track for track in alive if track not in stale]
+        self._time = time
+        return events

@@ -1,0 +1,71 @@
+"""From one version's replies to a sequence of frames, to lines, alarms and blind stretches. No I/O."""
+
+from collections.abc import Sequence
+
+from plumeline.schema.prediction import Blindness, Box, ModelId, Reply
+from plumeline.schema.video_lines import Alarm, BlindStretch, FrameLine, Summary
+from plumeline.schema.zones import outside
+from plumeline.video.alarms import CONFIRM_SIGHTINGS, SUSTAIN, AlarmEvent, AlarmTracker
+
+_TOO_SHORT = f"An alarm takes {CONFIRM_SIGHTINGS} sightings, and too few frames were seen to confirm one."
+
+
+class Analysis:
+    """For a stream of any length: it holds only the regions that it is following."""
+
+    def __init__(self, threshold: float, ignore: Sequence[Box] = ()) -> None:
+        self._threshold = threshold
+        self._tracker = AlarmTracker(threshold, ignore)
+
+    def add(
+        self, reply: Reply, time: float, frame: int, latency: float
+    ) -> tuple[FrameLine, list[AlarmEvent]]:
+        """Take the next sampled frame's reply, which must reach down to SUSTAIN times the threshold."""
+        events = self._tracker.update(time, reply.predictions, blind=reply.blind is not None)
+        place = {"time": time, "frame": frame, "latency": latency, "alarm": self._tracker.on}
+        return FrameLine(**dict(reply.at(self._threshold)) | place), events
+
+
+class ClipAnalysis:
+    """An analysis that also keeps what a summary needs."""
+
+    def __init__(self, model: ModelId, threshold: float, ignore: Sequence[Box] = ()) -> None:
+        self._model = model
+        self._threshold = threshold
+        self._ignore = ignore
+        self._analysis = Analysis(threshold, ignore)
+        self._alarms: dict[int, Alarm] = {}
+        self._blind: list[BlindStretch] = []
+        self._was_blind = False
+        self.frames = 0
+        self.confidence = SUSTAIN * threshold
+        """The highest at which its replies may be asked for."""
+
+    def _mark(self, time: float, reason: Blindness | None) -> None:
+        if reason and self._was_blind:
+            self._blind[-1].end = time
+            self._blind[-1].frames += 1
+        elif reason:
+            self._blind.append(BlindStretch(start=time, end=time, frames=1, reason=reason))
+        self._was_blind = reason is not None
+
+    def add(self, reply: Reply, time: float, frame: int, latency: float) -> FrameLine:
+        line, events = self._analysis.add(reply, time, frame, latency)
+        self.frames += 1
+        self._alarms |= {event.id: event.alarm for event in events}
+        self._mark(time, line.blind if line.blind and outside(line, self._ignore).cannot_see else None)
+        return line
+
+    def summary(self, notes: Sequence[str] = ()) -> Summary:
+        """Of the frames so far."""
+        summary = Summary(
+            model=self._model,
+            frames=self.frames,
+            threshold=self._threshold,
+            alarms=sorted(self._alarms.values(), key=lambda alarm: alarm.onset),
+            blind=[stretch.model_copy() for stretch in self._blind],
+            notes=list(notes),
+        )
+        if 0 < self.frames - summary.blind_frames < CONFIRM_SIGHTINGS and _TOO_SHORT not in notes:
+            summary.notes.append(_TOO_SHORT)
+        return summary

@@ -1,0 +1,168 @@
+"""Sampling a recording or an animation, as upright frames at their times."""
+
+import math
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import IO, Self
+
+import av
+
+from plumeline.core.errors import BrokenMedia, TooLarge, UnsupportedMedia
+from plumeline.core.geometry import Pixels, Size
+from plumeline.core.limits import MAX_ANIMATION_BYTES, MAX_IMAGE_BYTES
+from plumeline.media import heif, images
+from plumeline.video.animation import Animation
+from plumeline.video.clock import Clock
+from plumeline.video.display import Display
+from plumeline.video.recording import Recording
+from plumeline.video.sources import Damage, Source, check_frame_size
+
+DEFAULT_FPS = 2
+_SHORT_SECONDS = 5
+_SHORT_SAMPLES = 30
+"""A short clip may be a time-lapse, in which a tenth of a second is a long time."""
+_ROUNDING = 1e-4
+_ANIMATIONS = ("PNG", "WEBP", "TIFF", "HEIF", "AVIF")
+_STREAM_FORMATS = {"JPEG": "mjpeg", "PNG": "png_pipe", "PPM": "ppm_pipe"}
+
+
+@dataclass(frozen=True)
+class Frame:
+    index: int
+    time: float
+    _picture: av.VideoFrame
+    _display: Display
+
+    @property
+    def size(self) -> Size:
+        return self._display.size
+
+    def pixels(self, long_side: int) -> Pixels:
+        """Upright RGB, no larger than `long_side`."""
+        return self._display.pixels(self._picture, long_side)
+
+
+def _open(file: IO[bytes]) -> Source:
+    """By content. FFmpeg reads videos, GIFs and pictures laid end to end; Pillow reads the rest."""
+    file.seek(0)
+    kind = images.format_of(file.read(64))
+    if kind is None or kind == "GIF":
+        return Recording(file)
+    file.seek(0)
+    data = file.read(MAX_ANIMATION_BYTES + 1 if kind in _ANIMATIONS else MAX_IMAGE_BYTES)
+    if heif.has_track(data):
+        return Recording(file)
+    if images.is_stream(data):
+        return Recording(file, _STREAM_FORMATS[kind])
+    if len(data) > MAX_ANIMATION_BYTES:
+        raise TooLarge(
+            f"The {kind} is over the limit of {MAX_ANIMATION_BYTES // 2**20} MB. Send it as a video."
+        )
+    if not images.has_frames(data):
+        raise UnsupportedMedia("This is one picture, and not a video. Send it to /predictions.")
+    return Animation(data)
+
+
+def is_clip(file: IO[bytes]) -> bool:
+    """Whether it has frames to look at, as opposed to one picture or none."""
+    try:
+        _open(file).close()
+    except (UnsupportedMedia, BrokenMedia):
+        return False
+    except TooLarge:
+        pass
+    return True
+
+
+def _cut_off(time: float, damaged_at: float | None) -> BrokenMedia:
+    message = f"The video is cut off after {time:.1f} s, and the rest was not looked at. Send all of it."
+    if damaged_at is not None and damaged_at < time - 1:  # and so is not the cut itself
+        message += f" It also has damage after {damaged_at:.1f} s."
+    return BrokenMedia(message)
+
+
+class Video:
+    def __init__(self, file: IO[bytes], interval: float | None = None) -> None:
+        """`interval` is the real seconds between frames, and replaces the file's own times."""
+        self._source = _open(file)
+        self._interval = interval
+        self._clock = Clock(interval)
+        self._decoded = self._source.frames()
+        self._interrupted = False
+        self._resized_at: float | None = None
+        self.duration = self._source.duration
+        """As the file declares it; 0 if it does not."""
+
+    def interrupt(self) -> None:
+        """Make `frames` give up, from another thread. The next sample may be far away."""
+        self._interrupted = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._decoded.close()
+        self._source.close()
+
+    @property
+    def notes(self) -> list[str]:
+        """What was passed over or assumed, in the frames read so far."""
+        notes = list(self._source.notes)
+        if self._source.assumed_pace and not self._interval:
+            notes.append(
+                f"It has no clock, and counts as {self._source.assumed_pace}. Give its real interval."
+            )
+        if self._clock.stalled_at is not None:
+            notes.append(f"Its clock stalls at {self._clock.stalled_at:.1f} s, so later times are estimates.")
+        if self._resized_at is not None:
+            notes.append(f"Its size changes at {self._resized_at:.1f} s. Coordinates keep to the first size.")
+        return notes
+
+    def _default_fps(self) -> float:
+        """Timestamps that stall make a clip seem shorter than it is, so a short one is measured."""
+        if self.duration >= _SHORT_SECONDS and not self._interval:
+            return DEFAULT_FPS
+        clock = Clock(self._interval)
+        time = 0.0
+        with closing(self._source.timings()) as timings:
+            for timing in timings:
+                time = clock.tick(timing.stamp, timing.step)
+                if time + (self._interval or timing.step) >= _SHORT_SECONDS - _ROUNDING or self._interrupted:
+                    return DEFAULT_FPS
+        return _SHORT_SAMPLES / max(time, _ROUNDING)
+
+    def frames(self, fps: float | None = None) -> Iterator[Frame]:
+        """The first frame of each 1/fps of a second. Raises BrokenMedia last, if any part was unreadable."""
+        fps = fps or self._default_fps()
+        index = -1
+        time = due = 0.0
+        damaged_at = display = stored_size = None
+        try:
+            for decoded in self._decoded:
+                if self._interrupted:
+                    raise EOFError
+                if isinstance(decoded, Damage):
+                    damaged_at = time if damaged_at is None else damaged_at
+                    continue
+                index += 1
+                time = self._clock.tick(decoded.timing.stamp, decoded.timing.step)
+                if time < due - _ROUNDING:
+                    continue
+                picture = decoded.picture
+                check_frame_size(picture.width, picture.height)
+                display = display or Display(picture, decoded.pixel_aspect)
+                stored_size = stored_size or (picture.width, picture.height)
+                if stored_size != (picture.width, picture.height) and self._resized_at is None:
+                    self._resized_at = time
+                due = (math.floor((time + _ROUNDING) * fps) + 1) / fps
+                yield Frame(index, round(time, 4), picture, display)
+        except EOFError:
+            raise _cut_off(time, damaged_at) from None
+        if display is None:
+            raise BrokenMedia("The video has no frames that can be read. Send one that plays.")
+        if damaged_at is not None:
+            raise BrokenMedia(
+                f"The video has damage after {damaged_at:.1f} s. It was read to its end, "
+                "but smoke in the damaged frames could have been missed."
+            )

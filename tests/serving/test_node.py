@@ -1,0 +1,84 @@
+"""The pool and the rollout, in one process."""
+
+import asyncio
+from contextlib import ExitStack
+
+import pytest
+from support.stand_ins import MODEL, running_node, until
+
+from plumeline.core.errors import Overloaded, Unavailable
+
+
+@pytest.fixture
+def on_a_node(tmp_path, monkeypatch):
+    for pause in ("node._POLL_SECONDS", "node._WATCH_SECONDS", "pool._ROOM_SECONDS"):
+        monkeypatch.setattr(f"plumeline.serving.{pause}", 0.01)
+
+    def run(check, **settings):
+        async def main():
+            async with running_node(tmp_path, **settings) as parts:
+                await check(*parts)
+
+        asyncio.run(main())
+
+    return run
+
+
+def live(node):
+    return (slot := node.serves(MODEL).live) and slot.key.version
+
+
+def test_the_old_champion_is_unloaded_only_when_its_last_request_ends(on_a_node):
+    async def check(node, registry, runtime):
+        with await node.lease(MODEL, None):
+            registry.champion = 2
+            await until(lambda: live(node) == 2)
+            await asyncio.sleep(0.05)
+            assert set(runtime.workers) == {1, 2}
+        await until(lambda: set(runtime.workers) == {2})
+
+    on_a_node(check)
+
+
+def test_a_broken_champion_or_a_registry_that_is_down_changes_nothing(on_a_node):
+    async def check(node, registry, runtime):
+        registry.corrupt, registry.champion = {2}, 2
+        await until(lambda: node.serves(MODEL).failure)
+        registry.down = True
+        await until(lambda: node.serves(MODEL).registry_problem)
+        status = await node.status()
+        assert status.ready and status.models[0].live == 1 and "corrupt" in status.models[0].failure.reason
+
+    on_a_node(check)
+
+
+def test_a_runtime_that_died_is_restarted_and_meanwhile_nothing_is_promised(on_a_node):
+    async def check(node, registry, runtime):
+        runtime.up = False
+        with pytest.raises(Unavailable, match="restarting"):
+            await node.lease(MODEL, None)
+        await until(lambda: runtime.up and live(node) == 1)
+        assert (await node.status()).ready and runtime.workers == {1: 1}
+
+    on_a_node(check)
+
+
+def test_other_versions_share_their_places_and_never_take_the_champions(on_a_node):
+    async def check(node, registry, runtime):
+        with await node.lease(MODEL, "2"), pytest.raises(Overloaded):
+            await node.lease(MODEL, "3")
+        with await node.lease(MODEL, "3"):
+            assert set(runtime.workers) == {1, 3}
+
+    on_a_node(check, max_loaded=1)
+
+
+def test_a_champion_has_more_workers_only_while_it_is_busy(on_a_node):
+    async def check(node, registry, runtime):
+        with ExitStack() as requests:
+            for _ in range(3):
+                requests.enter_context(await node.lease(MODEL, None))
+            await until(lambda: runtime.workers[1] == 2)
+        await until(lambda: runtime.workers[1] == 1)
+
+    on_a_node(check, quiet_seconds=1)

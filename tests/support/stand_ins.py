@@ -1,0 +1,91 @@
+"""A registry and a runtime in memory, for testing a node's own logic without processes."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+from plumeline.core.errors import BrokenVersion, RegistryUnavailable
+from plumeline.core.settings import load_settings
+from plumeline.models.dcnfyolo import DetectorArchitecture
+from plumeline.schema.aliases import ModelState
+from plumeline.schema.prediction import Reply
+from plumeline.schema.spec import GRAPH, WEIGHTS, Spec
+from plumeline.serving.node import Node
+from plumeline.serving.runtime import Answer
+from plumeline.serving.sizing import Sizing
+from plumeline.serving.wire import Outcome
+
+MODEL = "dcnfyolo"
+
+
+class MemoryRegistry:
+    """Its aliases and versions work, and its history does not."""
+
+    address = "memory"
+
+    def __init__(self):
+        self.champion, self.down, self.corrupt = 1, False, set()
+
+    def state(self, model):
+        if self.down:
+            raise RegistryUnavailable("MLflow is down.")
+        return ModelState(model, 1, {"champion": self.champion})
+
+    def talking(self):
+        raise RegistryUnavailable("The history is out of reach.")
+
+    def download(self, model, number, folder):
+        if number in self.corrupt:
+            raise BrokenVersion("It is corrupt.")
+        folder.mkdir()
+        for name in (WEIGHTS, GRAPH):
+            (folder / name).touch()
+        return Spec(architecture=DetectorArchitecture(), image_size=96).seal(folder)
+
+
+class MemoryRuntime:
+    def __init__(self):
+        self.up, self.workers, self.options = False, {}, []
+
+    async def start(self):
+        self.up, self.workers = True, {}
+
+    async def close(self):
+        self.up = False
+
+    async def load(self, key, folder):
+        self.workers[key.version] = 1
+
+    async def unload(self, key):
+        del self.workers[key.version]
+
+    async def scale(self, key, workers):
+        self.workers[key.version] = workers
+
+    async def ready_workers(self, key):
+        return self.workers[key.version]
+
+    async def predict(self, key, image, options):
+        assert key.version in self.workers
+        self.options.append(options)
+        reply = Reply(
+            model={"name": key.model, "version": key.version}, image={"width": 1, "height": 1},
+            smoke=False, score=0, threshold=0.5, time=0, predictions=[],
+        )  # fmt: skip
+        return Answer(reply.to_json().encode(), Outcome())
+
+
+async def until(condition):
+    async with asyncio.timeout(20):
+        while not condition():
+            await asyncio.sleep(0.005)
+
+
+@asynccontextmanager
+async def running_node(folder, **overrides):
+    """With version 1 live."""
+    settings = load_settings(model_store=folder, models=[MODEL], **overrides)
+    registry, runtime = MemoryRegistry(), MemoryRuntime()
+    node = Node(settings, registry, runtime, Sizing(workers=2, threads=1, gpus=0))
+    async with node.running():
+        await until(lambda: node.serves(MODEL).live)
+        yield node, registry, runtime
