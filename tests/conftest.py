@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -26,6 +27,13 @@ def own_home(tmp_path_factory):
     for name in [name for name in os.environ if name.startswith(("PLUMELINE_", "MLFLOW_TRACKING"))]:
         del os.environ[name]
     os.environ["PLUMELINE_HOME"] = str(tmp_path_factory.mktemp("home"))
+
+
+@pytest.fixture(autouse=True)
+def exact_floats():
+    """Training and OpenVINO leave their thread flushing tiny floats to zero, which Hypothesis refuses."""
+    if torch := sys.modules.get("torch"):
+        torch.set_flush_denormal(False)
 
 
 @pytest.fixture(scope="session")

@@ -15,9 +15,14 @@ def one_camera(folder, split, first):
     return write_photographs(folder, range(first + 10, first + 20), False, split, view=5)
 
 
+@pytest.fixture(scope="module")
+def frames(tmp_path_factory):
+    return one_camera(one_camera(tmp_path_factory.mktemp("frames"), "train", 0), "val", 100)
+
+
 @pytest.fixture
-def camera(tmp_path):
-    return one_camera(one_camera(tmp_path, "train", 0), "val", 100)
+def camera(frames, tmp_path):
+    return shutil.copytree(frames, tmp_path / "camera")
 
 
 def test_other_frames_of_a_fixed_camera_are_reported_and_are_no_leak(camera):

@@ -51,6 +51,7 @@ def test_a_folder_with_files_in_it_is_left_alone(synthetic):
         list(write_dataset(synthetic, 2, 96, 0))
 
 
+@pytest.mark.slow
 def test_the_default_count_is_enough_for_the_gate_and_for_a_threshold(tmp_path):
     assert CliRunner().invoke(app, ["synth", str(tmp_path), "--image-size", "32"]).exit_code == 0
     smoky = [bool(file.read_text()) for file in tmp_path.glob("val/labels/*")]

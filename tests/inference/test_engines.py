@@ -7,6 +7,7 @@ import pytest
 from support.media import smoke_photo
 from support.versions import make_version
 
+from plumeline.core.assets import asset
 from plumeline.core.errors import BrokenVersion, TrainingFailed
 from plumeline.core.geometry import buckets
 from plumeline.datasets.synthetic import example
@@ -17,6 +18,7 @@ from plumeline.schema.spec import GRAPH, SPEC, WEIGHTS, Spec
 from plumeline.training.export import check_graph
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["fast", "paper"])
 @pytest.mark.parametrize("model", ["dcnfyolo", "bepanet"])
 def test_openvino_and_the_cuda_engines_code_agree(tmp_path, model, preset):
@@ -28,6 +30,7 @@ def test_openvino_and_the_cuda_engines_code_agree(tmp_path, model, preset):
     assert graph.predict(smoke_photo()).score == pytest.approx(eager.predict(smoke_photo()).score, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_threads_that_share_a_predictor_each_get_their_own_result(tmp_path):
     make_version(tmp_path, "bepanet")
     engine, inputs = Predictor.load(tmp_path).engine, [example((96, 96), seed) for seed in range(4)] * 10
@@ -36,6 +39,7 @@ def test_threads_that_share_a_predictor_each_get_their_own_result(tmp_path):
     np.testing.assert_array_equal(together, engine.run(inputs))
 
 
+@pytest.mark.slow
 def test_a_graph_that_differs_from_its_weights_fails_the_export_check(tmp_path):
     spec = make_version(tmp_path, "bepanet")
     assert check_graph(tmp_path, spec) < 1e-3
@@ -49,7 +53,7 @@ def test_a_graph_that_differs_from_its_weights_fails_the_export_check(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ('"format_version": 1', '"format_version": 2'),
+        ('"format_version": 2', '"format_version": 3'),
         (GRAPH, "../handler.py"),
         ("mobilenetv3", "hf-hub:someone/x"),
     ],
@@ -79,6 +83,8 @@ def test_a_spec_cannot_come_from_the_future_or_reach_outside(tmp_path, old, new)
 )
 def test_light_parts_import_no_heavy_library(modules, absent):
     loaded = subprocess.check_output(
-        [sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)"], text=True
+        [sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)"],
+        text=True,
+        cwd=asset("dashboard"),
     )
     assert not set(absent.split()) & set(loaded.split())

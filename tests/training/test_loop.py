@@ -42,6 +42,7 @@ def fit(trainer, on_epoch=lambda state: None):
 
 
 @pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.slow
 def test_each_format_trains_an_epoch(tmp_path, form):
     for model in ["dcnfyolo"] if "boxes" in form else MODELS:
         (folder := tmp_path / model).mkdir()
@@ -50,17 +51,20 @@ def test_each_format_trains_an_epoch(tmp_path, form):
 
 
 @pytest.mark.parametrize("model", MODELS)
+@pytest.mark.slow
 def test_the_papers_recipe_trains_an_epoch(tmp_path, model):
     trainer = trainer_for(model, write_format(tmp_path / "data", "masks"), tmp_path, "paper")
     assert 0 < fit(trainer).history[0]["loss"] < math.inf
 
 
 @pytest.mark.parametrize("model", MODELS)
+@pytest.mark.slow
 def test_the_loss_falls(tmp_path, synthetic, model):
     history = fit(trainer_for(model, synthetic, tmp_path, epochs=8, validate_every=8, augment=False)).history
     assert history[-1]["loss"] < 0.8 * history[0]["loss"]
 
 
+@pytest.mark.slow
 def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, synthetic):
     def die(state):
         raise Killed
@@ -76,6 +80,7 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, synthetic):
     assert_close(resumed.network.state_dict(), whole.network.state_dict())
 
 
+@pytest.mark.slow
 def test_a_frozen_stem_keeps_its_weights_and_statistics(tmp_path, synthetic):
     trainer = trainer_for("bepanet", synthetic, tmp_path, pretrained=True)
     before = {key: value.clone() for key, value in trainer.network.backbone.body.state_dict().items()}
@@ -88,17 +93,20 @@ def test_a_frozen_stem_keeps_its_weights_and_statistics(tmp_path, synthetic):
     assert not unchanged & {"blocks.2.0.conv_pw.weight", "blocks.2.0.bn1.running_mean"}
 
 
+@pytest.mark.slow
 def test_a_time_budget_ends_the_run_and_its_schedule(tmp_path, synthetic):
     state = fit(trainer_for("bepanet", synthetic, tmp_path, epochs=1000, minutes=1e-6))
     assert (state.epoch, state.updates) == (1, 1) and "val_miou" in state.history[0]
     assert state.history[0]["lr"] == pytest.approx(2e-5)
 
 
+@pytest.mark.slow
 def test_a_run_that_stops_improving_stops_early(tmp_path, synthetic):
     state = fit(trainer_for("bepanet", synthetic, tmp_path, epochs=50, patience=1, lr=1e-12))
     assert state.epoch == state.best_epoch + 1 < 50
 
 
+@pytest.mark.slow
 def test_a_diverged_run_fails(tmp_path, synthetic):
     with pytest.raises(TrainingFailed, match="diverged"):
         fit(trainer_for("dcnfyolo", synthetic, tmp_path, epochs=5, lr=1e30))

@@ -21,6 +21,7 @@ numpy.save("output", OpenVinoEngine(pathlib.Path(), "int8", 1).run([numpy.load("
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="VNNI is an x86 extension")
+@pytest.mark.slow
 def test_int8_does_not_saturate_on_a_cpu_without_vnni(tmp_path, synthetic):
     spec = make_version(tmp_path, "bepanet", "paper", image_size=96)
     quantise_graph(tmp_path, spec, load_dataset(Source(synthetic), "masks").splits["train"][:8])

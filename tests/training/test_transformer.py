@@ -13,6 +13,8 @@ from plumeline.training.export import check_graph
 from plumeline.training.loop import Trainer
 from plumeline.training.recipe import configure
 
+pytestmark = pytest.mark.slow
+
 
 def trainer_for(model, data, folder, **options):
     small = {"backbone": "vit_tiny_patch16_224", "image_size": 128, "epochs": 2, "pretrained": False}
