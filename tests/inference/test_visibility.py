@@ -77,6 +77,42 @@ def test_an_ordinary_picture_is_answered(name, dress):
     assert judged(dress(SEEN[name])) is None
 
 
+def framed(pixels, rows, columns, level=0):
+    return np.pad(pixels, ((rows, rows), (columns, columns), (0, 0)), constant_values=level)
+
+
+def fisheye(pixels):
+    return pixels * cv2.circle(np.zeros_like(pixels), (320, 240), 240, (1, 1, 1), -1)
+
+
+BORDERS = {
+    "side bars": lambda pixels: framed(pixels, 0, 107),
+    "side bars under a caption": lambda pixels: captioned(framed(pixels, 0, 107)),
+    "a thin border": lambda pixels: framed(pixels, 4, 4),
+    "bars all round": lambda pixels: framed(pixels, 60, 100),
+    "a fisheye": fisheye,
+}
+
+
+@pytest.mark.parametrize("border", BORDERS)
+def test_a_border_changes_no_verdict(border):
+    for name in ("white", "overexposed", "grey", "blur 15 with noise"):
+        pixels, reason = BLIND[name]
+        assert judged(BORDERS[border](pixels)) == reason, name
+    assert judged(BORDERS[border](SCENE)) is None
+
+
+@pytest.mark.parametrize("page", [0, 255])
+def test_a_phone_screenshot_is_judged_by_its_picture(page):
+    assert judged(captioned(framed(SCENE[100:400], 540, 0, page))) is None
+    assert judged(framed(blurred(SCENE, 12), 450, 0, page)) == "blurred"
+
+
+def test_large_lettering_on_a_dead_screen_is_no_picture():
+    screen = cv2.putText(flat(0), "NO VIDEO", (20, 280), cv2.FONT_HERSHEY_SIMPLEX, 4, (255, 255, 255), 8)
+    assert judged(screen) == "too_dark"
+
+
 @pytest.mark.parametrize("size", [(1, 1), (16, 12), (4000, 8)])
 def test_a_few_pixels_are_too_small(size):
     assert judged(images.resize(SCENE, size)) == "too_small"

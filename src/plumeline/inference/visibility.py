@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from plumeline.core.geometry import Pixels, Size, fitted
-from plumeline.media import images
+from plumeline.media import borders, images
 from plumeline.schema.prediction import Blindness
 
 LEAST_SIDE = 32
@@ -73,7 +73,8 @@ def blindness(pixels: Pixels, size: Size) -> Blindness | None:
         return "too_small"
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     side = min(_SIDE, max(size), max(grey.shape))
-    pyramid = [cv2.pyrDown(images.resize(grey, fitted(size, side)).astype(np.float32))]
+    picture = borders.inside(images.resize(grey, fitted(size, side)))
+    pyramid = [cv2.pyrDown(picture.astype(np.float32))]
     while len(pyramid) < _LEVELS:
         pyramid.append(cv2.pyrDown(pyramid[-1]))
     bright = _typical_peak(pyramid[1])
