@@ -153,7 +153,7 @@ def account(found: Found, dataset: Dataset) -> list[Entry]:
         image for image in filter(tree.is_instance_mask, tree.images) if image in dataset.unused
     ]
     unlabelled = [entry.image for entry in entries if not entry.record]
-    doubts = Doubts(found, unlabelled, unknown + instance_masks)
+    doubts = Doubts(found, unlabelled, unknown + instance_masks, dataset.smoke_classes)
     _report_loose_ends(found, doubts.causes, dataset)
     _mark_smoke_in_other_formats(found, entries, dataset.smoke_classes)
     return [entry for entry in entries if entry.image not in doubts.causes]

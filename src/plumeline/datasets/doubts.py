@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+import zipfile
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property
@@ -12,13 +13,14 @@ from plumeline.core.files import IMAGE_SUFFIXES
 from plumeline.datasets import mask_files
 from plumeline.datasets.pairing import UPLOAD_PREFIX
 from plumeline.datasets.readers.listing import Record
-from plumeline.datasets.readers.tree import KIND_WORDS, Folders
+from plumeline.datasets.readers.tree import KIND_WORDS, Folders, split_in
 from plumeline.datasets.recognition import Found
 
 _EXTENSIONS = "|".join(suffix[1:] for suffix in sorted(IMAGE_SUFFIXES))
 _ADDED = re.compile(rf"\.rf\.\w+$|[._]({_EXTENSIONS}|txt|xml|json)\b|\bcopy\b")
 _MENTION = re.compile(rf"""(?<![^/\\"',;<>\t\n])[^/\\"',;<>\t\n]+?\.(?:{_EXTENSIONS})""", re.IGNORECASE)
 _TABLES = (".json", ".jsonl", ".ndjson", ".xml", ".csv", ".tsv", ".txt")
+_ARCHIVES = (".zip", ".7z", ".rar", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".zst")
 
 
 def _loose(stem: str) -> str:
@@ -42,7 +44,9 @@ def _is_blank(record: Record) -> bool:
 class Doubts:
     """Each image in `causes` is given with a file that could hold its label."""
 
-    def __init__(self, found: Found, unlabelled: Collection[Path], unknown: Collection[Path]) -> None:
+    def __init__(
+        self, found: Found, unlabelled: Collection[Path], unknown: Collection[Path], smoke: Collection[str]
+    ) -> None:
         self.causes: dict[Path, Path] = {}
         self._found = found
         self._tree = found.tree
@@ -51,6 +55,8 @@ class Doubts:
         if self._unlabelled or self._empty:
             self._from_other_formats()
             self._from_loose_ends()
+        if found.broken:
+            self._from_broken_lists(smoke)
         if self._unlabelled:
             self._from_unknown_files(unknown)
 
@@ -102,8 +108,65 @@ class Doubts:
         for place, file in unclaimed.items():
             self._doubt(self._unlabelled & self._by_place.get(place, set()), file)
 
+    def _near(self, file: Path) -> set[Path]:
+        """The images in a file's folder, or in the nearest above it that has any."""
+        place = self._tree.place_of(file)
+        while place and place not in self._by_place:
+            place = place[:-1]
+        return self._by_place.get(place, set())
+
+    def _from_broken_lists(self, smoke: Collection[str]) -> None:
+        """A broken file that is named after no image may label many, whatever other files say of them."""
+        clear = {
+            image: record
+            for image, (record, *_) in self._found.used.records.items()
+            if not (record.is_mask or record.problem or any(shape.label in smoke for shape in record.shapes))
+        }
+        for file in (record.file for record in self._found.broken):
+            if _loose(file.stem) in self._namesakes:
+                continue
+            split = split_in(file.stem)
+            named = set(map(_loose, _mentioned_in(file)))
+            for image in self._near(file).intersection(clear):
+                record = clear[image]
+                is_sibling = record.part and record.file.suffix == file.suffix  # its lost part may name any
+                is_elsewhere = split and (record.split or self._tree.split_of(image) or split) != split
+                if not is_elsewhere and (is_sibling or _loose(image.stem) in named):
+                    self._doubt({image}, file)
+
+    @cached_property
+    def _unpacked(self) -> set[tuple[str, int]]:
+        return {(file.name, file.stat().st_size) for file in self._tree.files if file.is_file()}
+
+    def _packed_in(self, archive: Path) -> list[Path] | None:
+        """A zip's files that do not also lie unpacked in the dataset. None if it cannot be listed."""
+        if not archive.is_file():
+            return None
+        try:
+            with zipfile.ZipFile(archive) as opened:
+                members = [
+                    (Path(one.filename), one.file_size) for one in opened.infolist() if not one.is_dir()
+                ]
+        except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError):
+            return None
+        return [path for path, size in members if (path.name, size) not in self._unpacked]
+
+    def _names_in_archive(self, archive: Path) -> set[str]:
+        """Those of the images that it could label. A table or an archive in it could label any."""
+        members = self._packed_in(archive)
+        names = {_loose(member.stem) for member in members or []}
+        if members is None or any(
+            member.suffix.lower() in _TABLES + _ARCHIVES and _loose(member.stem) not in self._namesakes
+            for member in members
+        ):
+            self._doubt(self._unlabelled & self._near(archive), archive)
+        return names
+
     def _from_unknown_files(self, files: Collection[Path]) -> None:
         """By a file's own name, and by the images that it names."""
         for file in files:
-            for name in set(map(_loose, (file.stem, *_mentioned_in(file)))):
+            names = set(map(_loose, (file.stem, *_mentioned_in(file))))
+            if file.suffix.lower() in _ARCHIVES:
+                names |= self._names_in_archive(file)
+            for name in names:
                 self._doubt(self._unlabelled & self._namesakes.get(name, set()), file)

@@ -8,6 +8,7 @@ import numpy as np
 from pycocotools import mask as coco
 
 from plumeline.core.geometry import Floats, Pixels, Size
+from plumeline.datasets.classes import is_called_smoke
 from plumeline.datasets.readers.listing import LabelError, Record, Shape
 from plumeline.media import images, rle
 from plumeline.schema.prediction import Box, Rle
@@ -78,7 +79,21 @@ def from_mask(mask: Pixels, size: Size, file: Path) -> tuple[Floats, Rle | None]
     return boxes_of(mask), rle.from_mask(mask)
 
 
+def _check_attributes(record: Record, smoke_classes: Collection[str]) -> None:
+    """Only a class makes a shape smoke, so smoke that is named in any other way would be lost."""
+    is_marked = any(shape.label in smoke_classes for shape in record.shapes)
+    for label, text in record.attributes:
+        names_smoke = is_called_smoke(text) or (text in smoke_classes and not text.isdecimal())
+        if names_smoke and label not in smoke_classes and (label or not is_marked):
+            raise LabelError(
+                record.where,
+                f"{label or 'the image'} is described as {text[:60]!r}, but its class is not smoke; "
+                "give smoke a shape of its own class",
+            )
+
+
 def from_shapes(record: Record, size: Size, smoke_classes: Collection[str]) -> tuple[Floats, Rle | None]:
+    _check_attributes(record, smoke_classes)
     smoke = [shape for shape in record.shapes if shape.label in smoke_classes]
     shapes = [shape for shape in smoke if not shape.is_tag]
     if smoke and not shapes:

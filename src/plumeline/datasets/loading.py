@@ -10,7 +10,7 @@ from plumeline.core.errors import InvalidDataset, PlumelineError, in_one_line
 from plumeline.core.hardware import usable_cores
 from plumeline.datasets import archives, generated, labels, similarity
 from plumeline.datasets.accounting import FAULTY, Entry, account
-from plumeline.datasets.classes import parse_asked, smoke_among
+from plumeline.datasets.classes import is_called_smoke, parse_asked, smoke_among
 from plumeline.datasets.mask_meaning import MaskMeaning
 from plumeline.datasets.mask_survey import contents_of
 from plumeline.datasets.readers import legends
@@ -109,6 +109,9 @@ def _read_shape_classes(found: Found, dataset: Dataset, asked: Sequence[str]) ->
     drawn = [{shape.label: None for shape in record.shapes} for record, *_ in found.used.records.values()]
     dataset.classes = list(dict.fromkeys([*listing.classes, *(label for one in drawn for label in one)]))
     dataset.smoke_classes = smoke_among(dataset.classes, asked, listing.numbers, dataset.notes)
+    # A name that is declared for smoke and never used has no labels to ignore.
+    in_use = {*dataset.smoke_classes, *(label for one in drawn for label in one)}
+    dataset.classes = [name for name in dataset.classes if name in in_use or not is_called_smoke(name)]
     if others := sum(bool(one) and one.keys().isdisjoint(dataset.smoke_classes) for one in drawn):
         dataset.notes.append(f"{others} images have only other classes' labels, and count as smoke-free.")
 

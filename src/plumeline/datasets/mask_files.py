@@ -164,5 +164,5 @@ def is_blank(file: Path) -> bool:
     except (PlumelineError, OSError, ValueError):
         return False
     if isinstance(mask, SoftMask):
-        return mask.is_lossy and int(mask.pixels.max()) <= NOISE
+        return not mask.pixels.any()
     return set(mask.values.values()) == {BLACK}

@@ -160,8 +160,10 @@ class MaskMeaning:
         brightness = brightest(pixels)
         peak = int(brightness.max())
         if is_lossy and peak <= NOISE and BLACK in self._background:
-            if not np.median(brightness) and cv2.erode(brightness, np.ones((9, 9), np.uint8)).any():
-                raise LabelError(file, "holds class numbers, which JPEG damages; save the masks as PNG")
+            # JPEG keeps black exactly, and may wipe out a small region of a class number altogether.
+            is_noise = np.bincount(brightness.ravel()).max() < brightness.size / 2
+            if (peak and not is_noise) or any(0 < max(value.colour) < NOISE for value in self._smoke):
+                raise LabelError(file, "may hold class numbers, which JPEG damages; save the masks as PNG")
             return np.zeros_like(brightness)
         if self._is_binary:
             if len(levels := [level for value in self._smoke if (level := max(value.colour)) > NOISE]) > 1:

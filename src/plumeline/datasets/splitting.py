@@ -9,6 +9,7 @@ from plumeline.datasets.sample import Dataset, Sample
 
 _SHARE = 0.2
 _SEED = 0  # not the run's seed: versions must share their validation images to be compared
+_TOO_FEW = "Too few different images can be used to hold any out"
 
 
 def _hold_out(samples: Sequence[Sample], labels: Sequence[Hashable]) -> tuple[list[Sample], list[Sample]]:
@@ -43,9 +44,8 @@ def _ensure_validation(dataset: Dataset) -> None:
         train, val = _hold_out(samples, [sample.digest for sample in samples])
         how = "but they look like the training images, so their scores will be too good"
     dataset.splits.update({"train": train, "val": val})
-    dataset.notes.append(
-        f"There is no validation split. {len(val)} images were held out with a fixed seed, {how}."
-    )
+    outcome = f"{len(val)} images were held out with a fixed seed, {how}"
+    dataset.notes.append(f"There is no validation split. {outcome if val else _TOO_FEW}.")
 
 
 def split_for_training(dataset: Dataset) -> None:

@@ -94,6 +94,9 @@ def read(file: Path, content: dict[str, Any], listing: Listing) -> None:
             if ids[key] > 1:
                 raise LabelError(record.where, f"{ids[key]} images have this id; give each its own")
             record.shapes = [_shape(annotation, names, file) for annotation in by_image.get(key, [])]
+            for shape, annotation in zip(record.shapes, by_image.get(key, []), strict=True):
+                if isinstance(attributes := annotation.get("attributes"), dict):
+                    record.describe(shape.label, attributes)
             record.extent = declared_extent(image.get("width"), image.get("height"))
     listing.problems += [
         Problem(str(file), f"annotations name image {key}, which is not listed")

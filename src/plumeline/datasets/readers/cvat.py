@@ -33,6 +33,8 @@ def _patch(drawn: Element, where: str) -> np.ndarray:
 
 def _shape(drawn: Element, label: str, record: Record) -> Shape:
     where = f"{record.where}, {drawn.tag}"
+    attributes = {one.get("name", ""): one.text for one in drawn.findall("attribute")}
+    record.describe("" if drawn.tag == "tag" else label, attributes)
     rotation = float(drawn.get("rotation") or 0)
 
     def coordinates(*names: str) -> Floats:

@@ -8,6 +8,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 import numpy as np
 
+from plumeline.datasets.classes import is_called_smoke
 from plumeline.datasets.readers import regions
 from plumeline.datasets.readers.listing import (
     ImageName,
@@ -56,10 +57,17 @@ def _brush(packed: list[int], record: Record) -> Rle:
     return rle.from_mask(alpha > alpha.max() / 2)
 
 
+def _choices(region: Json) -> list[str]:
+    """A taxonomy's choice is a path, such as Smoke/White."""
+    chosen = [*region.get("choices", []), *region.get("taxonomy", [])]
+    return ["/".join(map(str, one)) if isinstance(one, list) else str(one) for one in chosen]
+
+
 def _shapes(region: Json, record: Record) -> list[Shape]:
     """One for each of the region's classes. Coordinates are percentages of the image."""
     where = record.where
     labels = [label for key in region if key.endswith("labels") for label in region[key]]
+    choices = _choices(region)
     rotation = float(region.get("rotation") or 0)
     if rotation and not record.extent:
         raise KeyError("original_width")
@@ -77,9 +85,9 @@ def _shapes(region: Json, record: Record) -> list[Shape]:
         box = regions.upright_box(np.stack([corner, corner + sides]), rotation, pivot=corner)
         geometry = {"corners": box / size}
     else:
-        tags = [Shape(str(choice), where, is_tag=True) for choice in region.get("choices", [])]
+        tags = [Shape(choice, where, is_tag=True) for choice in choices]
         return tags + [Shape(str(label), where) for label in labels]
-    labels = labels or region.get("choices") or [region["from_name"]]
+    labels = labels or choices or [region["from_name"]]
     return [Shape(str(label), where, **geometry) for label in labels]
 
 
@@ -153,4 +161,8 @@ def read(file: Path, content: list[Json] | Json, listing: Listing) -> None:
             for region in found:
                 extent = declared_extent(region.get("original_width"), region.get("original_height"))
                 record.extent = extent or record.extent
-                record.shapes += _shapes(region, record)
+                record.shapes += (shapes := _shapes(region, record))
+                label = next((shape.label for shape in shapes if not shape.is_tag), "")
+                remarks = [*_choices(region), *map(str, np.ravel(region.get("text", [])))]
+                if not any(is_called_smoke(shape.label) for shape in shapes):
+                    record.attributes += [(label, remark) for remark in remarks]

@@ -46,6 +46,7 @@ def read(file: Path, content: dict[str, Any], listing: Listing) -> None:
             record.names.append(ImageName.parse(name))
         record.extent = declared_extent(content.get("imageWidth"), content.get("imageHeight"))
         for number, drawn in enumerate(content["shapes"], 1):
-            record.shapes.append(_shape(drawn, record.extent, f"{file}, shape {number}"))
+            record.shapes.append(shape := _shape(drawn, record.extent, f"{file}, shape {number}"))
+            record.describe(shape.label, {"": drawn.get("description"), **(drawn.get("flags") or {})})
         flags = content.get("flags") or {}
         record.shapes += [Shape(flag, record.where, is_tag=True) for flag in flags if flags[flag]]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -75,6 +75,8 @@ class Record:
     """Which part of the file it is, where one file labels many images."""
     split: Split | None = None
     shapes: list[Shape] = field(default_factory=list)
+    attributes: list[tuple[str, str]] = field(default_factory=list)
+    """What is said beside the classes, each text with its shape's class, or with "" for the whole image."""
     extent: Extent | None = None
     """The image's width and height as it was labelled; None means the image's own."""
     relative: bool = False
@@ -95,6 +97,12 @@ class Record:
     @property
     def is_empty(self) -> bool:
         return not (self.shapes or self.is_mask or self.problem)
+
+    def describe(self, label: str, attributes: Mapping[str, Any]) -> None:
+        """A tick box speaks by its name, and any other attribute by its value."""
+        for name, value in attributes.items():
+            is_ticked = str(value).strip().lower() in ("true", "yes", "1")
+            self.attributes.append((label, str(name if is_ticked else value).strip()))
 
     @contextmanager
     def reading(self) -> Iterator[None]:

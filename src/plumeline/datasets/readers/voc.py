@@ -27,4 +27,7 @@ def read(file: Path, root: Element, listing: Listing) -> None:
             record.names.append(ImageName.parse(name))
         things = enumerate(root.iter("object"), 1)
         record.shapes = [_shape(thing, f"{file}, object {number}") for number, thing in things]
+        for shape, thing in zip(record.shapes, root.iter("object"), strict=True):
+            attributes = thing.findall("attributes/attribute")
+            record.describe(shape.label, {a.findtext("name", ""): a.findtext("value") for a in attributes})
         record.extent = declared_extent(root.findtext("size/width"), root.findtext("size/height"))
