@@ -48,6 +48,8 @@ def test_options_reach_the_runtime_from_a_query_or_a_form(served, query, confide
         ("dcnfyolo?confidance=0.2", b"image", {}, 400, "No such parameter"),
         ("dcnfyolo?tile=3", b"image", {}, 400, "a tile is auto"),
         ("dcnfyolo?ignore=5,5,1,1", b"image", {}, 400, "left < right"),
+        ("dcnfyolo?ignore=0,0,.5,.9", b"image", {}, 400, "shares"),
+        ("dcnfyolo?ignore=-9,0,-1,50", b"image", {}, 400, "covers nothing"),
         ("dcnfyolo", b"", {}, 400, "empty"),
         ("dcnfyolo", b'{"image": "http://camera.example"}', {}, 400, "never fetched"),
         ("dcnfyolo", b"image", {"Origin": "http://page.example"}, 403, "only programs on this machine"),

@@ -244,12 +244,18 @@ class TestImages:
 class TestVideo:
     @models
     def test_an_alarm_begins_with_the_smoke(self, stack, tmp_path, model):
-        *frames, summary = lines(stack.post(f"/videos/{model}", smoke_clip(tmp_path / "a.mp4").read_bytes()))
+        data = smoke_clip(tmp_path / "a.mp4").read_bytes()
+        *frames, summary = lines(stack.post(f"/videos/{model}?fps=2", data))
         assert [(frame["time"], frame["smoke"]) for frame in frames] == [(n / 2, n >= 4) for n in range(12)]
         assert summary["frames"] == 12 and (model == "bepanet") == ("growth" in summary["alarms"][0])
         assert [(alarm["onset"], alarm["confirmed"], alarm["end"]) for alarm in summary["alarms"]] == [
             (2, 3, 5.5)
         ]
+
+    def test_a_zone_outside_the_picture_is_refused(self, stack, tmp_path):
+        for route, data in (("predictions", PHOTO), ("videos", smoke_clip(tmp_path / "a.mp4").read_bytes())):
+            response = stack.post(f"/{route}/dcnfyolo?ignore=700,0,900,100", data)
+            assert response.status_code == 400 and "wholly outside" in response.json()["message"]
 
     def test_an_ignored_zone_raises_none(self, stack, tmp_path):
         *frames, summary = stack.client.video(
@@ -285,7 +291,7 @@ class TestVideo:
 
     def test_a_blind_stretch_is_listed_and_the_alarm_outlasts_it(self, stack, tmp_path):
         before = counted(stack, "plumeline_blind_images_total")
-        *frames, summary = stack.client.video("dcnfyolo", interrupted_clip(tmp_path / "a.mp4"))
+        *frames, summary = stack.client.video("dcnfyolo", interrupted_clip(tmp_path / "a.mp4"), fps=2)
         assert [frame.blind for frame in frames] == [None] * 4 + ["too_dark"] * 8 + [None] * 2
         assert [(stretch.start, stretch.end) for stretch in summary.blind] == [(2, 5.5)]
         assert summary.alarm_spans() == [(0, 6.5)]
@@ -318,8 +324,9 @@ class TestVideo:
 
     def test_what_is_no_video_is_refused(self, stack, tmp_path):
         playlist = f"ffconcat version 1.0\nfile '{smoke_clip(tmp_path / 'real.mp4')}'\n".encode()
-        for body in (b"", b"text", playlist, audio_only(tmp_path / "a.m4a").read_bytes()):
+        for body in (b"text", playlist, audio_only(tmp_path / "a.m4a").read_bytes()):
             assert stack.post("/videos/dcnfyolo", body).status_code == 415
+        assert "video is empty" in stack.post("/videos/dcnfyolo", b"").json()["message"]
         for query in ("fps=0", "ignore=1,2,3"):
             assert query.partition("=")[0] in stack.post(f"/videos/dcnfyolo?{query}", b"").json()["message"]
 

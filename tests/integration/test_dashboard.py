@@ -75,7 +75,7 @@ def test_what_cannot_be_seen_is_never_called_clear(stack, tmp_path):
         visitor.upload("black.jpg", saved(flat(0)))
         visitor.sees("This could not be checked", "too dark")
         visitor.upload("dead.mp4", interrupted_clip(tmp_path / "a.mp4", with_smoke=False).read_bytes())
-        visitor.sees("Only part of this video", "Cannot see from 2.0 s to 5.5 s", "Grey marks")
+        visitor.sees("Only part of this video", "Cannot see from 2.0 s to 5.9 s", "Grey marks")
         assert "No smoke" not in visitor.text()
 
 

@@ -81,3 +81,9 @@ def test_a_clip_that_is_blind_throughout_is_an_error(story, ignore):
 def test_a_clip_too_short_for_an_alarm_says_so():
     assert "too few frames" in analysed("SS")[1].notes[0]
     assert not analysed("...")[1].notes
+
+
+@pytest.mark.parametrize(("story", "noted"), [("....SS", True), ("...SSS", False), ("..SS..", False)])
+def test_smoke_that_comes_too_late_for_an_alarm_is_noted(story, noted):
+    _, summary = analysed(story)
+    assert any("too late" in note for note in summary.notes) == noted

@@ -1,6 +1,7 @@
 """What recorders write, as opposed to what editors and phones do."""
 
 import io
+import math
 import struct
 from contextlib import suppress
 from fractions import Fraction
@@ -14,11 +15,12 @@ from hypothesis import strategies as st
 from PIL import Image
 from support.media import grainy, numbered, numbers_in, quadrants, saved, write_clip
 
-from plumeline.core.errors import BrokenMedia, UnsupportedMedia
+from plumeline.core.errors import BrokenMedia, TooLarge, UnsupportedMedia
 from plumeline.video.clock import Clock
 from plumeline.video.reader import Video
 
 EVERY_FRAME = 10**6
+SIX_A_SECOND = [math.ceil(n * 10 / 6) for n in range(36)]
 
 
 class Reading:
@@ -116,7 +118,7 @@ def test_every_frame_of_an_image_file_is_read(kind):
     assert reading.times[-1] == (5 if kind in ("HEIF", "TIFF") else 0.5)
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "AVIF", "TIFF"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "AVIF", "TIFF", "GIF"])
 def test_one_picture_is_sent_to_predictions(kind):
     with pytest.raises(UnsupportedMedia, match="/predictions"):
         Reading(saved(quadrants(), kind))
@@ -126,7 +128,7 @@ def test_one_picture_is_sent_to_predictions(kind):
 def test_frames_after_the_clock_stalls_are_sampled(clip, name):
     times = [n / 10 if n < 15 else 1.4 + (n - 14) / 1000 for n in range(60)]
     reading = Reading(clip(name, range(60), times=times), fps=None)
-    assert reading.numbers == list(range(0, 60, 5)) and "stalls at 1.4 s" in reading.notes
+    assert reading.numbers == SIX_A_SECOND and "stalls at 1.4 s" in reading.notes
 
 
 @given(st.lists(st.one_of(st.none(), st.floats(-100, 100), st.sampled_from([0.0, 1.0])), min_size=1))
@@ -175,7 +177,7 @@ def test_a_transport_stream_that_changes_part_way_is_read_to_its_end(clip, chang
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_raw_stream_that_changes_its_codec_does_not_pass_for_whole(clip, order):
     parts = [clip("a.h264"), clip("b.hevc", range(20, 40), codec="libx265")][::order]
-    with suppress(UnsupportedMedia):
+    with suppress(UnsupportedMedia, BrokenMedia):
         assert Reading(b"".join(parts)).error
 
 
@@ -218,10 +220,77 @@ def test_every_colour_tag_is_read(clip, tag):
         assert Reading(data).numbers == [30], value
 
 
-@pytest.mark.parametrize(("count", "fps", "sampled"), [(28, 30, 28), (120, 30, 31), (3, 30, 3), (50, 10, 10)])
+@pytest.mark.parametrize(
+    ("count", "fps", "sampled"),
+    [(28, 30, 28), (120, 30, 33), (3, 30, 3), (50, 10, 30), (100, 10, 41), (150, 10, 31)],
+)
 @pytest.mark.parametrize("name", ["a.mp4", "a.h264"])
 def test_a_short_clip_is_sampled_densely(clip, name, count, fps, sampled):
-    assert len(Reading(clip(name, [0] * count, fps=fps), fps=None).times) == sampled
+    times = Reading(clip(name, [0] * count, fps=fps), fps=None).times
+    assert len(times) == sampled and times[-1] == pytest.approx((count - 1) / fps, abs=1e-3)
+
+
+def test_a_gif_whose_later_frame_is_huge_is_refused_before_it_is_made():
+    data = animation("GIF", range(3), disposal=2)
+    size_at = data.rindex(b"!\xf9\x04") + 13
+    with pytest.raises(TooLarge, match="megapixels"):
+        Reading(data[:size_at] + struct.pack("<HH", 20000, 20000) + data[size_at + 4 :])
+
+
+def test_a_gif_without_delays_is_read_whole():
+    first, *rest = map(Image.fromarray, numbered(range(6)))
+    reading = Reading(saved(first, "GIF", save_all=True, append_images=rest), fps=None)
+    assert (reading.numbers, reading.error) == (list(range(6)), None) and "no clock" in reading.notes
+
+
+@pytest.mark.parametrize(
+    ("suffix", "options"),
+    [
+        ("mp4", {}),
+        ("mp4", {"options": {"movflags": "frag_keyframe+empty_moov"}}),
+        ("flv", {}),
+        ("mkv", {}),
+        ("asf", {"codec": "wmv2"}),
+        ("mpg", {"codec": "mpeg2video", "fps": 25}),
+    ],
+    ids=str,
+)
+def test_appended_recordings_are_all_read(clip, suffix, options):
+    reading = Reading(b"".join(clip(f"a.{suffix}", range(n, n + 20), **options) for n in (0, 20, 40)))
+    assert reading.numbers == list(range(60))
+
+
+def test_what_follows_an_mp4_and_cannot_be_read_is_said(clip):
+    data = clip("a.mp4")
+    assert "damage after 1.9 s" in Reading(data + data[:1000]).error
+    assert "not looked at" in Reading(data + clip("a.ts") * 3).notes
+    assert not Reading(data + bytes(9000)).notes
+
+
+def test_a_gap_is_noted_and_a_slow_pace_is_none(clip):
+    times = [n / 10 + 57 * (n >= 10) for n in range(20)]
+    assert "no frames from 0.9 s to 58.0 s" in Reading(clip("a.mp4", times=times)).notes
+    clock = Clock()
+    assert [clock.tick(60.0 * n, 60) for n in range(9)][-1] == 480 and not clock.gaps
+
+
+@pytest.mark.parametrize("white", [4095, 65535])
+def test_sixteen_bit_frames_keep_their_light_and_their_dark(tmp_path, white):
+    with av.open(str(tmp_path / "a.mkv"), "w") as container:
+        stream = container.add_stream("ffv1", 5, width=96, height=64, pix_fmt="gray16le")
+        for share in (0.8, 0.04):
+            values = np.full((64, 96), share * white, np.uint16)
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(values, "gray16le")))
+        container.mux(stream.encode(None))
+    levels = [pixels.mean() for pixels in Reading((tmp_path / "a.mkv").read_bytes()).pixels]
+    assert levels == pytest.approx([204, 10], abs=2)
+
+
+def test_a_known_format_that_cannot_be_opened_is_told_what_it_lacks(clip):
+    raw = clip("a.hevc", codec="libx265")
+    for data, words in ((b"", "video is empty"), (clip("a.mp4")[:900], "no index"), (raw[300:], "header")):
+        with pytest.raises(BrokenMedia, match=words):
+            Reading(data)
 
 
 def test_an_interval_gives_real_times(clip):

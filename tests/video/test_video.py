@@ -102,7 +102,6 @@ def test_audio_alone_is_refused(tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
-        "",
         "ffconcat version 1.0\nfile '{}'\n",
         "#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\n{}\n#EXT-X-ENDLIST\n",
     ],

@@ -50,7 +50,9 @@ async def predict(request: Request, query: Annotated[ImageQuery, Query()]) -> Re
             service.metrics.looked(labels, answer.outcome.smoke, cannot_see=False)
             body = answer.body  # as the handler wrote it, which saves parsing it
         else:
-            reply = zones.outside(Reply.model_validate_json(answer.body), query.ignore)
+            reply = Reply.model_validate_json(answer.body)
+            zones.check_inside(query.ignore, (reply.image.width, reply.image.height))
+            reply = zones.outside(reply, query.ignore)
             service.metrics.looked(labels, reply.smoke, reply.cannot_see)
             body = await _rendered(service, image, reply.answered(), query.format)
         headers = {"X-Model-Name": model, "X-Model-Version": labels.version}

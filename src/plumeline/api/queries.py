@@ -67,7 +67,7 @@ class VideoQuery(_Query):
         default=None,
         ge=0.001,
         le=120,
-        description="Frames to look at in each second. 2 by default, and more in a clip of under 5 s",
+        description="Frames to look at in each second. 2 by default, and more in a clip of under 15 s",
     )
     interval: float | None = Field(
         default=None,

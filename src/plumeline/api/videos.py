@@ -18,6 +18,7 @@ from plumeline.api.uploads import read_video
 from plumeline.core.errors import PlumelineError
 from plumeline.inference.views import Framing
 from plumeline.media import images
+from plumeline.schema import zones
 from plumeline.schema.prediction import ModelId, Reply
 from plumeline.schema.video_lines import ErrorLine, FrameLine, Summary, VideoLine
 from plumeline.serving.pool import Lease
@@ -41,6 +42,7 @@ class _Run:
     def _encoded(self) -> Iterator[tuple[Frame, bytes]]:
         """Each sampled frame, no larger than the model needs it, and uncompressed."""
         for frame in self._video.frames(self._query.fps):
+            zones.check_inside(self._query.ignore, frame.size)
             detail = Framing.of(frame.size, self._lease.slot.facts.image_size, self._query.tile).detail
             yield frame, images.encode(frame.pixels(detail), ".bmp")
 

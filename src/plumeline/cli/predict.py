@@ -74,6 +74,7 @@ def predict(
     if inputs.skipped:
         output.warn(verdicts.skipped_files(inputs.skipped))
     failures: list[str] = []
+    has_copies = False
     total = len(inputs.files)
     with ExitStack() as stack:
         stack.callback(_list_failures, failures, total)  # also where the batch is cut short
@@ -94,10 +95,11 @@ def predict(
                 sys.stdout.write(result.json_lines())
             elif verdict := verdicts.verdict(result):
                 output.say(f"{result.file}: {verdict}")
-            if result.error:
-                failures.append(f"  {result.file}: {result.error}")
+            if result.shortfall:
+                failures.append(f"  {result.file}: {result.shortfall}")
+            has_copies = has_copies or result.annotated is not None
             bar.update(task, advance=1, description="Predicting")
     if log:
-        output.warn(f"Results are in {log.name}, beside the annotated copies.")
+        output.warn(f"Results are in {log.name}{', beside the annotated copies' if has_copies else ''}.")
     if failures:
         raise Exit(output.REFUSED)

@@ -11,11 +11,15 @@ _HOT_PIXELS = 1e-4
 """The share of values that may lie above white."""
 
 
-def to_bytes(values: np.ndarray) -> Pixels:
-    """White is the top of the smallest usual range that holds the values."""
+def white_of(values: np.ndarray) -> int:
+    """The top of the smallest usual range that holds the values."""
     whites = (1, *_WHITES) if values.dtype.kind == "f" else _WHITES
+    return next((w for w in whites if np.count_nonzero(values > w) <= _HOT_PIXELS * values.size), whites[-1])
+
+
+def to_bytes(values: np.ndarray, white: int | None = None) -> Pixels:
+    white = white or white_of(values)
     values = np.nan_to_num(values).clip(min=0).astype(np.float32)
-    white = next((w for w in whites if np.count_nonzero(values > w) <= _HOT_PIXELS * values.size), whites[-1])
     return np.asarray(cv2.convertScaleAbs(values, alpha=255 / white), np.uint8)
 
 

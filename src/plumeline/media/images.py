@@ -4,6 +4,7 @@ import io
 import itertools
 import math
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,12 +20,15 @@ from plumeline.core.limits import MAX_IMAGE_PIXELS
 from plumeline.media import depth, heif, integrity, jpeg
 
 pillow_heif.register_heif_opener()
-Image.MAX_IMAGE_PIXELS = None  # open_image applies our own limit
+# Pillow refuses twice this by itself, which stops a GIF's later frame before its memory is taken.
+Image.MAX_IMAGE_PIXELS = MAX_IMAGE_PIXELS
+warnings.simplefilter("ignore", Image.DecompressionBombWarning)
 
 # Pillow knows more, some of them through outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
 EMPTY = "The image is empty. Send the file's bytes, for example with curl -T photo.jpg."
 _SEVERAL_FRAMES = "This file has several frames, and is not judged by its first. Send it to /videos."
+_PIXEL_LIMIT = f"the limit is {MAX_IMAGE_PIXELS // 10**6} megapixels. Send a smaller one."
 _JPEG_FORMATS = ("JPEG", "MPO")
 _PREVIEW_OR_MASK = 0b101
 _PNG_AFTER_PNG = b"IEND\xaeB`\x82\x89PNG"
@@ -60,6 +64,8 @@ def damage_reported() -> Iterator[None]:
         yield
     except PlumelineError:
         raise
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise TooLarge(f"The image has too many pixels, and {_PIXEL_LIMIT}") from None
     except Exception as error:  # Pillow's parsers raise whatever the damage leads them into
         message = f"The image is damaged or cut short ({in_one_line(error)}). Save or send it again."
         raise BrokenMedia(message) from None
@@ -77,10 +83,7 @@ def _identified(data: bytes) -> Image.Image:
 
 def _check_size(width: int, height: int) -> None:
     if width * height > MAX_IMAGE_PIXELS:
-        raise TooLarge(
-            f"The image has {width}×{height} pixels and the limit is "
-            f"{MAX_IMAGE_PIXELS // 10**6} megapixels. Send a smaller one."
-        )
+        raise TooLarge(f"The image has {width}×{height} pixels and {_PIXEL_LIMIT}")
 
 
 def open_image(data: bytes) -> Image.Image:
@@ -144,12 +147,17 @@ def is_stream(data: bytes) -> bool:
     return bool(header and data.find(header[0], 1) > 0)
 
 
+def lacks_trailer(gif: bytes) -> bool:
+    """A GIF declares no length, so only its closing bytes tell that it is whole."""
+    return b"\0;" not in gif[-64:]
+
+
 def _has_frames(image: Image.Image, data: bytes) -> bool:
     if is_stream(data):
         return True
     if image.format == "TIFF":
         return len(list(itertools.islice(pages(_identified(data)), 2))) > 1
-    if image.format == "GIF" and "duration" in image.info and b"\0;" not in data[-64:]:
+    if image.format == "GIF" and "duration" in image.info and lacks_trailer(data):
         return True  # an animation that is cut after its first frame
     return image.format != "MPO" and getattr(image, "is_animated", False)
 

@@ -27,4 +27,8 @@ def parse_zone(zone: str | Sequence[float]) -> Box:
         raise ValueError("a zone is left,top,right,bottom in pixels") from None
     if not (left < right and top < bottom and math.isfinite(left + top + right + bottom)):
         raise ValueError("a zone needs left < right and top < bottom")
+    if right <= 0 or bottom <= 0:
+        raise ValueError("a zone that ends left of the picture or above it covers nothing")
+    if right <= 1 and bottom <= 1:
+        raise ValueError("a zone is in pixels, and not in shares of the picture's width and height")
     return max(left, 0), max(top, 0), min(right, 1e6), min(bottom, 1e6)

@@ -4,9 +4,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from plumeline.core.errors import InvalidRequest
+from plumeline.core.geometry import Size
 from plumeline.schema.prediction import Box, Prediction, Reply
 
 _IGNORED_SHARE = 0.5
+MISSES_PICTURE = "lies wholly outside the picture"
+
+
+def check_inside(zones: Sequence[Box], size: Size) -> None:
+    """A zone that covers nothing was meant for another size, or another camera."""
+    for zone in zones:
+        if zone[0] >= size[0] or zone[1] >= size[1]:
+            raise InvalidRequest(
+                f"The ignored zone {','.join(f'{edge:g}' for edge in zone)} {MISSES_PICTURE}, "
+                f"which has {size[0]}×{size[1]} pixels. Give left,top,right,bottom in those."
+            )
 
 
 def _covered(box: Box, zones: np.ndarray) -> float:

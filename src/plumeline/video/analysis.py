@@ -8,6 +8,7 @@ from plumeline.schema.zones import outside
 from plumeline.video.alarms import CONFIRM_SIGHTINGS, SUSTAIN, AlarmEvent, AlarmTracker
 
 _TOO_SHORT = f"An alarm takes {CONFIRM_SIGHTINGS} sightings, and too few frames were seen to confirm one."
+_TOO_LATE = "Smoke is found in the last frame that was looked at, too late to confirm an alarm."
 
 
 class Analysis:
@@ -37,6 +38,7 @@ class ClipAnalysis:
         self._alarms: dict[int, Alarm] = {}
         self._blind: list[BlindStretch] = []
         self._was_blind = False
+        self._ends_unconfirmed = False
         self.frames = 0
         self.confidence = SUSTAIN * threshold
         """The highest at which its replies may be asked for."""
@@ -53,7 +55,9 @@ class ClipAnalysis:
         line, events = self._analysis.add(reply, time, frame, latency)
         self.frames += 1
         self._alarms |= {event.id: event.alarm for event in events}
-        self._mark(time, line.blind if line.blind and outside(line, self._ignore).cannot_see else None)
+        counted = outside(line, self._ignore)
+        self._mark(time, line.blind if counted.cannot_see else None)
+        self._ends_unconfirmed = counted.smoke and not line.alarm
         return line
 
     def summary(self, notes: Sequence[str] = ()) -> Summary:
@@ -64,8 +68,10 @@ class ClipAnalysis:
             threshold=self._threshold,
             alarms=sorted(self._alarms.values(), key=lambda alarm: alarm.onset),
             blind=[stretch.model_copy() for stretch in self._blind],
-            notes=list(notes),
+            notes=[note for note in notes if note not in (_TOO_SHORT, _TOO_LATE)],
         )
-        if 0 < self.frames - summary.blind_frames < CONFIRM_SIGHTINGS and _TOO_SHORT not in notes:
+        if 0 < self.frames - summary.blind_frames < CONFIRM_SIGHTINGS:
             summary.notes.append(_TOO_SHORT)
+        elif self._ends_unconfirmed:
+            summary.notes.append(_TOO_LATE)
         return summary

@@ -1,4 +1,4 @@
-"""The frames of an animated PNG or WebP, and the pages of a TIFF or HEIC."""
+"""The frames of an animated GIF, PNG or WebP, and the pages of a TIFF or HEIC."""
 
 from collections.abc import Generator, Iterator
 from contextlib import suppress
@@ -19,7 +19,8 @@ class Animation:
 
     def __init__(self, data: bytes) -> None:
         self._data = data
-        self._paged = images.open_image(data).format in ("TIFF", "HEIF")
+        self._format = images.open_image(data).format
+        self._paged = self._format in ("TIFF", "HEIF")
         self.notes: list[str] = []
         self.assumed_pace = "one page a second" if self._paged else None
 
@@ -34,7 +35,9 @@ class Animation:
                 step = _PAGE_SECONDS
                 if not self._paged:
                     image.load()  # WebP tells a frame's duration only then
-                    step = image.info.get("duration", 0) / 1000 or _UNTIMED_FRAME_SECONDS
+                    if not (step := image.info.get("duration", 0) / 1000):
+                        step = _UNTIMED_FRAME_SECONDS
+                        self.assumed_pace = self.assumed_pace if number else f"{1 / step:g} frames a second"
                 yield image, Timing(stamp, step)
                 stamp += step
 
@@ -55,6 +58,8 @@ class Animation:
                     yield Decoded(av.VideoFrame.from_ndarray(pixels, "rgb24"), timing)
         except BrokenMedia:
             raise EOFError from None
+        if self._format == "GIF" and images.lacks_trailer(self._data):
+            raise EOFError
 
     def close(self) -> None:
         """It holds nothing but memory."""

@@ -4,6 +4,9 @@ _STALLED = 0.002
 """A muxer that gets no later timestamp adds one tick, and a tick is shorter than this."""
 _RESTARTED = 1.0
 """Timestamps this many seconds behind belong to a clock that was set back, or to a joined recording."""
+_GAP_SECONDS = 2.0
+_GAP_STEPS = 5
+"""A gap is longer than both, so that neither a dropped frame nor a time-lapse is one."""
 
 
 class Clock:
@@ -20,6 +23,9 @@ class Clock:
         self.stalled_at: float | None = None
         """When the timestamps first stood still for a second."""
         self._trusted = 0.0
+        self._declared_step = 0.0
+        self.gaps: list[tuple[float, float]] = []
+        """The times of the frames before and after each stretch without any."""
 
     def _estimate(self, step: float) -> float:
         time = self._time + step
@@ -36,6 +42,8 @@ class Clock:
         time = stamp + self._offset
         if time <= self._time:
             return self._time + step / 2  # lets the timestamps catch up
+        if time - self._time > max(_GAP_SECONDS, _GAP_STEPS * max(step, self._declared_step)):
+            self.gaps.append((self._time, time))
         self._trusted = time
         self._pace = time / self._count
         return time
@@ -49,5 +57,6 @@ class Clock:
         elif stamp is not None:
             self._offset = -stamp
         self._stamp = self._stamp if stamp is None else stamp
+        self._declared_step = nominal_step
         self._count += 1
         return self._time

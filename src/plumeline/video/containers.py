@@ -4,22 +4,31 @@ import io
 import itertools
 import os
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import IO, cast
 
 import av
 from av.container import InputContainer
 
-from plumeline.core.errors import UnsupportedMedia
+from plumeline.core.errors import BrokenMedia, UnsupportedMedia
 
 # Only formats that hold their own frames. Playlists and concat files name other files or URLs.
-_CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif,dhav,mxf,nut,ivf,dv,yuv4mpegpipe"
+_CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,dhav,mxf,nut,ivf,dv,yuv4mpegpipe"
 _RAW_STREAMS = "h264,hevc,m4v,mpegvideo,obu,mjpeg,mpjpeg,jpeg_pipe,png_pipe,ppm_pipe"
 _OPTIONS = {"format_whitelist": f"{_CONTAINERS},{_RAW_STREAMS}", "protocol_whitelist": "none"}
 _NOT_VIDEO = (
     "This is not a video that can be read. Send a whole MP4, MOV, MKV, WebM, AVI, MPEG, DAV, GIF, "
     "or raw H.264, H.265 or MJPEG."
 )
+_NO_INDEX = (
+    "This MP4 or MOV has no index that can be read: it was cut off, or its recorder did not close it. "
+    "Send the finished file, or repair it."
+)
+_NO_HEADER = "The video's header is damaged or missing, so no frame can be read. Send it from its start."
+_CONTAINER_HEADS = (b"\x1aE\xdf\xa3", b"FLV\1", b"DHAV")
+_LONGEST_TRAILER = 2**12
+"""Cameras append a few bytes of their own, too few for a recording."""
 _PACKETS_COMPARED = 600
 _BOXES_FOLLOWED = 100_000
 _MATROSKA_SEGMENT = bytes.fromhex("1853806701")
@@ -60,14 +69,29 @@ class Part(io.RawIOBase):
         return data
 
 
+def _is_raw_stream(data: bytes) -> bool:
+    """H.264 and H.265 have start codes, and escape every other run of zeros."""
+    return data.count(b"\0\0\1") > 2 and b"\0\0\0\0" not in data and b"\0\0\2" not in data
+
+
+def _refusal(head: bytes) -> BrokenMedia | UnsupportedMedia:
+    """Why FFmpeg could not open a file that starts so."""
+    if head[4:8] == b"ftyp":
+        return BrokenMedia(_NO_INDEX)
+    if head.startswith(_CONTAINER_HEADS) or head[8:12] == b"AVI " or _is_raw_stream(head):
+        return BrokenMedia(_NO_HEADER)
+    return UnsupportedMedia(_NOT_VIDEO)
+
+
 def open_container(part: Part, format: str | None = None) -> InputContainer:
     try:
         return av.open(part, "r", format, dict(_OPTIONS), metadata_errors="replace")
     except (av.FFmpegError, OSError, ValueError):
-        raise UnsupportedMedia(_NOT_VIDEO) from None
+        raise _refusal(part.reopened().read(2**20)) from None
 
 
-def _iso_length(file: IO[bytes]) -> int:
+def iso_boxes(file: IO[bytes]) -> Iterator[tuple[bytes, int, int]]:
+    """The kind, start and end of each outer box of an MP4 or MOV."""
     end = 0
     for _ in range(_BOXES_FOLLOWED):
         file.seek(end)
@@ -75,15 +99,26 @@ def _iso_length(file: IO[bytes]) -> int:
         size = int.from_bytes(header[8:] if header[:4] == b"\0\0\0\1" else header[:4])
         if size < 8 or not header[4:8].isalpha():
             break
+        yield header[4:8], end, end + size
         end += size
-    return end
+
+
+def bytes_past_end(file: IO[bytes]) -> int:
+    """Those after an MP4's last box, which FFmpeg never reads. Padding and a short trailer count as none."""
+    if file.read(8)[4:] != b"ftyp":
+        return 0
+    file.seek(0)
+    end = file.seek(declared_length(file))
+    rest = file.read(_LONGEST_TRAILER + 1)
+    is_more = len(rest) > _LONGEST_TRAILER and any(rest) and rest[:8] != b"\0\0\0\0mdat"  # "to the end"
+    return file.seek(0, os.SEEK_END) - end if is_more else 0
 
 
 def declared_length(file: IO[bytes]) -> int:
     """In bytes, as the outer structure of an MP4, AVI or Matroska file gives it. 0 where it does not."""
     head = file.read(128)
     if head[4:8] == b"ftyp":
-        return _iso_length(file)
+        return max((end for _, _, end in iso_boxes(file)), default=0)
     if head.startswith(b"RIFF"):
         return 8 + int.from_bytes(head[4:8], "little")
     if (start := head.find(_MATROSKA_SEGMENT)) >= 0:

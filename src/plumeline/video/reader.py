@@ -16,14 +16,14 @@ from plumeline.video.animation import Animation
 from plumeline.video.clock import Clock
 from plumeline.video.display import Display
 from plumeline.video.recording import Recording
-from plumeline.video.sources import Damage, Source, check_frame_size
+from plumeline.video.sources import Damage, Decoded, Source, check_frame_size
 
 DEFAULT_FPS = 2
-_SHORT_SECONDS = 5
-_SHORT_SAMPLES = 30
+_LEAST_SAMPLES = 30
 """A short clip may be a time-lapse, in which a tenth of a second is a long time."""
+_SHORT_SECONDS = _LEAST_SAMPLES / DEFAULT_FPS
 _ROUNDING = 1e-4
-_ANIMATIONS = ("PNG", "WEBP", "TIFF", "HEIF", "AVIF")
+_ANIMATIONS = ("GIF", "PNG", "WEBP", "TIFF", "HEIF", "AVIF")
 _STREAM_FORMATS = {"JPEG": "mjpeg", "PNG": "png_pipe", "PPM": "ppm_pipe"}
 
 
@@ -44,10 +44,11 @@ class Frame:
 
 
 def _open(file: IO[bytes]) -> Source:
-    """By content. FFmpeg reads videos, GIFs and pictures laid end to end; Pillow reads the rest."""
+    """By content. FFmpeg reads videos and pictures laid end to end; Pillow reads the rest."""
     file.seek(0)
-    kind = images.format_of(file.read(64))
-    if kind is None or kind == "GIF":
+    if not (head := file.read(64)):
+        raise BrokenMedia("The video is empty. Send the file's bytes, for example with curl -T clip.mp4.")
+    if (kind := images.format_of(head)) is None:
         return Recording(file)
     file.seek(0)
     data = file.read(MAX_ANIMATION_BYTES + 1 if kind in _ANIMATIONS else MAX_IMAGE_BYTES)
@@ -90,6 +91,8 @@ class Video:
         self._clock = Clock(interval)
         self._decoded = self._source.frames()
         self._interrupted = False
+        self._display: Display | None = None
+        self._stored_size: Size | None = None
         self._resized_at: float | None = None
         self.duration = self._source.duration
         """As the file declares it; 0 if it does not."""
@@ -115,6 +118,10 @@ class Video:
             )
         if self._clock.stalled_at is not None:
             notes.append(f"Its clock stalls at {self._clock.stalled_at:.1f} s, so later times are estimates.")
+        if gaps := self._clock.gaps:
+            start, end = max(gaps, key=lambda gap: gap[1] - gap[0])
+            others = f", the longest of {len(gaps)} gaps" if len(gaps) > 1 else ""
+            notes.append(f"It has no frames from {start:.1f} s to {end:.1f} s{others}.")
         if self._resized_at is not None:
             notes.append(f"Its size changes at {self._resized_at:.1f} s. Coordinates keep to the first size.")
         return notes
@@ -124,20 +131,34 @@ class Video:
         if self.duration >= _SHORT_SECONDS and not self._interval:
             return DEFAULT_FPS
         clock = Clock(self._interval)
-        time = 0.0
+        length = _ROUNDING
         with closing(self._source.timings()) as timings:
             for timing in timings:
-                time = clock.tick(timing.stamp, timing.step)
-                if time + (self._interval or timing.step) >= _SHORT_SECONDS - _ROUNDING or self._interrupted:
+                length = clock.tick(timing.stamp, timing.step) + (self._interval or timing.step)
+                if length >= _SHORT_SECONDS or self._interrupted:
                     return DEFAULT_FPS
-        return _SHORT_SAMPLES / max(time, _ROUNDING)
+        # A whole multiple, so that a short clip's samples include those that a longer one would have.
+        return DEFAULT_FPS * math.ceil(_SHORT_SECONDS / length - _ROUNDING)
+
+    def _frame(self, index: int, time: float, decoded: Decoded) -> Frame:
+        picture = decoded.picture
+        check_frame_size(picture.width, picture.height)
+        self._display = self._display or Display(picture, decoded.pixel_aspect)
+        self._stored_size = self._stored_size or (picture.width, picture.height)
+        if self._stored_size != (picture.width, picture.height) and self._resized_at is None:
+            self._resized_at = time
+        return Frame(index, round(time, 4), picture, self._display)
 
     def frames(self, fps: float | None = None) -> Iterator[Frame]:
-        """The first frame of each 1/fps of a second. Raises BrokenMedia last, if any part was unreadable."""
-        fps = fps or self._default_fps()
+        """The first frame of each 1/fps of a second, and by default the very last too.
+
+        Raises BrokenMedia last, if any part was unreadable.
+        """
+        rate = fps or self._default_fps()
         index = -1
         time = due = 0.0
-        damaged_at = display = stored_size = None
+        damaged_at = passed_over = None
+        is_cut = False
         try:
             for decoded in self._decoded:
                 if self._interrupted:
@@ -147,19 +168,17 @@ class Video:
                     continue
                 index += 1
                 time = self._clock.tick(decoded.timing.stamp, decoded.timing.step)
-                if time < due - _ROUNDING:
-                    continue
-                picture = decoded.picture
-                check_frame_size(picture.width, picture.height)
-                display = display or Display(picture, decoded.pixel_aspect)
-                stored_size = stored_size or (picture.width, picture.height)
-                if stored_size != (picture.width, picture.height) and self._resized_at is None:
-                    self._resized_at = time
-                due = (math.floor((time + _ROUNDING) * fps) + 1) / fps
-                yield Frame(index, round(time, 4), picture, display)
+                passed_over = decoded if time < due - _ROUNDING else None
+                if not passed_over:
+                    due = (math.floor((time + _ROUNDING) * rate) + 1) / rate
+                    yield self._frame(index, time, decoded)
         except EOFError:
-            raise _cut_off(time, damaged_at) from None
-        if display is None:
+            is_cut = True
+        if passed_over and not fps:
+            yield self._frame(index, time, passed_over)
+        if is_cut:
+            raise _cut_off(time, damaged_at)
+        if self._display is None:
             raise BrokenMedia("The video has no frames that can be read. Send one that plays.")
         if damaged_at is not None:
             raise BrokenMedia(

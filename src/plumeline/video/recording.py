@@ -9,10 +9,17 @@ from typing import IO
 
 import av
 
-from plumeline.core.errors import TooLarge, UnsupportedMedia
+from plumeline.core.errors import BrokenMedia, TooLarge, UnsupportedMedia
 from plumeline.core.limits import MAX_FRAME_PIXELS, MAX_STREAM_CHANGES
-from plumeline.video import packets, transport_stream
-from plumeline.video.containers import Part, declared_length, main_track, open_container, video_tracks
+from plumeline.video import joins, packets, transport_stream
+from plumeline.video.containers import (
+    Part,
+    bytes_past_end,
+    declared_length,
+    main_track,
+    open_container,
+    video_tracks,
+)
 from plumeline.video.sources import Damage, Decoded, Timing, check_frame_size
 
 _ASSUMED_RATE = 25
@@ -77,11 +84,8 @@ class _Track:
         return self._part.read()
 
     def _ends_early(self, missing: float, longest_step: float) -> bool:
-        match self.container.format.name:
-            case "gif":  # it declares no length, but closes with a trailer
-                return b"\0;" not in self._tail(64)
-            case "dhav":  # each packet closes with this word and its length
-                return b"dhav" not in self._tail(8) and any(self._tail(8))
+        if self.container.format.name == "dhav":  # each packet closes with this word and its length
+            return b"dhav" not in self._tail(8) and any(self._tail(8))
         if missing > self._step / 2 and declared_length(self._part.reopened()) > self._part.seek(
             0, os.SEEK_END
         ):
@@ -151,19 +155,34 @@ class _Track:
                 yield decoded
 
 
+def _limited(changes: Iterator[int]) -> list[int]:
+    places = list(itertools.islice(changes, MAX_STREAM_CHANGES + 1))
+    if len(places) > MAX_STREAM_CHANGES:
+        raise TooLarge(
+            f"The video changes its codec or starts anew over {MAX_STREAM_CHANGES} times. Send it in parts."
+        )
+    return places
+
+
 class Recording:
-    """FFmpeg keeps one codec for a track, so a transport stream that changes it is read in parts."""
+    """FFmpeg keeps one codec for a track, and stops at a join of two files. So it is given parts."""
 
     def __init__(self, file: IO[bytes], format: str | None = None) -> None:
         self._file = file
         self._format = format
-        self._bounds = [0, file.seek(0, os.SEEK_END)]
-        first = self._open(*self._bounds)
+        size = file.seek(0, os.SEEK_END)
+        self._bounds = [0, *_limited(joins.starts(file)), size]
+        first = self._open(*self._bounds[:2])
         self._unread: _Track | None = first
         self.duration = first.duration
         self.notes = []
+        if len(self._bounds) > 2:
+            self.duration = 0.0
+            self.notes.append(f"It is {len(self._bounds) - 1} recordings joined, and they are read in turn.")
         if first.others:
             self.notes.append(f"Only the main one of its {first.others + 1} video tracks was looked at.")
+        if extra := bytes_past_end(Part(file, *self._bounds[-2:]).reopened()):
+            self.notes.append(f"Its last {extra} bytes are no part of the recording, and were not looked at.")
         self.assumed_pace = None if first.has_clock else f"{_ASSUMED_RATE} frames a second"
         self._cut = False
         if first.container.format.name == "mpegts":
@@ -175,18 +194,15 @@ class Recording:
     def _split(self) -> None:
         self._format = "mpegts"
         self._cut = transport_stream.ends_mid_packet(self._file)
-        if changes := list(itertools.islice(transport_stream.changes(self._file), MAX_STREAM_CHANGES + 1)):
-            self.close()
-            self._bounds[1:1] = changes
-        if len(changes) > MAX_STREAM_CHANGES:
-            raise TooLarge(f"The video changes its codec over {MAX_STREAM_CHANGES} times. Send it in parts.")
+        self.close()
+        self._bounds[1:1] = _limited(transport_stream.changes(self._file))
 
     def _open(self, start: int, end: int) -> _Track:
         return _Track(Part(self._file, start, end), self._format)
 
     def timings(self) -> Generator[Timing, None, None]:
         for bounds in itertools.pairwise(self._bounds):
-            with suppress(av.FFmpegError, IndexError, UnsupportedMedia):  # `frames` reports it
+            with suppress(av.FFmpegError, IndexError, BrokenMedia, UnsupportedMedia):  # `frames` reports it
                 track = self._open(*bounds)
                 with track.container:
                     yield from track.timings()
@@ -195,7 +211,7 @@ class Recording:
         for bounds in itertools.pairwise(self._bounds):
             try:
                 track = self._unread or self._open(*bounds)
-            except UnsupportedMedia:
+            except (BrokenMedia, UnsupportedMedia):
                 yield Damage()
                 continue
             self._unread = None

@@ -36,7 +36,9 @@ def _holds(file: Path, *, pictures_too: bool) -> bool:
 
 
 def any_clip(files: Sequence[Path]) -> bool:
-    return any(map(named_as_video, files)) or any(_holds(file, pictures_too=False) for file in files)
+    """A GIF's name does not tell."""
+    by_name = any(file.suffix.lower() in VIDEO_SUFFIXES - IMAGE_SUFFIXES for file in files)
+    return by_name or any(_holds(file, pictures_too=False) for file in files)
 
 
 def _in_folder(folder: Path) -> list[Path]:

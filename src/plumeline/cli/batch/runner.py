@@ -23,6 +23,7 @@ from plumeline.core.errors import (
 )
 from plumeline.schema.prediction import Box, Reply
 from plumeline.schema.video_lines import FrameLine, Summary
+from plumeline.schema.zones import MISSES_PICTURE
 
 _AHEAD = 3
 _ANNOTATED_LONG_SIDE = 2560
@@ -60,6 +61,13 @@ class Result:
         if self.error:
             return self.error.partial
         return self.lines[-1] if isinstance(self.lines[-1], Summary) else None
+
+    @property
+    def shortfall(self) -> str | None:
+        """Why it was not looked at in full, if it was not."""
+        if self.error:
+            return str(self.error)
+        return self.summary.blind_note() if self.summary else None
 
     def json_lines(self) -> str:
         """As the API writes them, so a video that ended in an error has no summary line."""
@@ -173,11 +181,14 @@ class Batch:
     def _one(self, file: Path) -> Result:
         result = Result(file)
         try:
+            if file.is_file() and not file.stat().st_size:
+                raise BrokenMedia("The file is empty.")
             self._by_content(result)
         except OSError as error:
             result.error = BrokenMedia(f"{error.strerror}: {error.filename}")
         except PlumelineError as error:
-            if not isinstance(error, _BAD_FILE + _BAD_MOMENT) and type(error) is not PlumelineError:
+            is_this_files = isinstance(error, _BAD_FILE) or MISSES_PICTURE in str(error)
+            if not (is_this_files or isinstance(error, _BAD_MOMENT) or type(error) is PlumelineError):
                 raise  # the next file would fare no better
             result.error = error
         return result

@@ -28,8 +28,12 @@ def _of_clip(result: Result, summary: Summary) -> str:
     else:
         outcome = "no alarm"
     smoky = sum(line.smoke for line in result.frames)
-    remarks = [summary.blind_note(), *summary.notes]
-    lines = [f"{outcome} (smoke in {smoky} of {summary.frames} frames)", *filter(None, remarks)]
+    counts = [f"smoke in {smoky} of {summary.frames - summary.blind_frames} frames seen"]
+    if summary.blind:
+        counts.append(f"{summary.blind_frames} more were blind")
+    if result.frames and (skipped := result.frames[-1].frame + 1 - summary.frames):
+        counts.append(f"{skipped} between them were not sampled")
+    lines = [f"{outcome} ({'; '.join(counts)})", *filter(None, [summary.blind_note(), *summary.notes])]
     return "\n  ".join(lines)
 
 
