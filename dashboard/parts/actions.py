@@ -56,7 +56,10 @@ def _confirm_promotion(promoter: Promoter, model: str, proposal: Promotion) -> N
     passed = proposal.verdict.passed
     notice("clear" if passed else "problem", "", "The gate agrees" if passed else "The gate refuses")
     _replaces(model, proposal)
-    st.text("\n".join(proposal.verdict.report))
+    refusals = [line for line in proposal.verdict.report if line.startswith("Refused")]
+    for refusal in refusals:
+        notice("problem", refusal)
+    st.text("\n".join(line for line in proposal.verdict.report if line not in refusals))
     reason = st.text_input("Reason" if passed else "Reason for overriding the gate")
     if st.button(f"Promote version {proposal.version}{'' if passed else ' anyway'}", type="primary"):
         _finish(partial(promoter.promote, proposal, reason, force=not passed, by=_BY), proposal.version)

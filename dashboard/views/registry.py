@@ -49,14 +49,21 @@ rows = [
     }
     for row, version in zip(overview.version_rows(), overview.versions, strict=True)
 ]
-st.dataframe(rows, hide_index=True, column_config={"Run": st.column_config.LinkColumn(display_text="MLflow")})
+columns = {
+    "Aliases": st.column_config.Column(width=150),
+    "Run": st.column_config.LinkColumn(display_text="MLflow"),
+}
+st.dataframe(rows, hide_index=True, column_config=columns)
 st.text(" ".join(overview.remarks()))
 for terms in {version.spec.notice for version in overview.versions if version.spec and version.spec.notice}:
     notice("note", terms)
 show_actions(overview)
 
 st.subheader("History", anchor=False)
-reports = ({"Gate": " ".join(move.gate)} for move in reversed(overview.history))
+reports = (
+    {"Gate": " ".join(sorted(move.gate, key=lambda line: not line.startswith("Refused")))}
+    for move in reversed(overview.history)
+)
 st.dataframe(
     [row | report for row, report in zip(overview.history_rows(), reports, strict=True)], hide_index=True
 )

@@ -185,3 +185,10 @@ def test_more_frames_of_the_same_scenes_do_not_narrow_an_interval():
 def test_a_single_view_is_named():
     one = evaluation(frames=200)
     assert "show one view" in compare("dcnfyolo", (1, 2), one, one).warnings()[0]
+
+
+def test_a_loss_that_only_a_wider_margin_allows_is_on_the_record():
+    verdict = Gate("dcnfyolo", (1, 2), [OWN], Limits(margin=0.08)).judge(
+        [evidence(candidate={"missed": range(10)})]
+    )
+    assert verdict.passed and "which only the margin of 0.08 allows" in verdict.report[1]

@@ -141,12 +141,23 @@ def test_a_large_frame_gets_a_closer_look_unless_one_pass_is_asked_for(task, ori
     assert not predictor.predict(data, tile=0).smoke
 
 
-def test_the_closer_look_asks_more_of_each_part_the_more_there_are():
-    small, full_hd, four_k, huge = (
-        Framing.of(size, 448, None) for size in [(1280, 720), (1920, 1080), (3840, 2160), (12000, 9000)]
-    )
-    assert [len(framing.parts) for framing in (small, full_hd, four_k, huge)] == [0, 4, 16, 36]
-    assert 1 == small.odds > full_hd.odds > four_k.odds > huge.odds
+def test_the_closer_look_has_more_parts_the_larger_the_frame():
+    sizes = [(640, 480), (1920, 1080), (3840, 2160), (12000, 9000)]
+    assert [len(Framing.of(size, 384, None).parts) for size in sizes] == [0, 4, 25, 36]
+
+
+@tasks
+def test_the_closer_look_leaves_large_plumes_to_the_whole_view(task):
+    predictor = predictor_for(task)
+    for side, discounted in ((40, False), (400, True)):
+        prepared = predictor.prepare(saved(scene((1280, 1280), (40, 40, 40 + side, 40 + side))))
+        whole, *parts = predictor.run([prepared])[0]
+        unseen = predictor.engine.run([np.zeros_like(prepared.views[0].pixels)])
+        in_parts, in_whole = (
+            predictor.finish(prepared, unseen + parts),
+            predictor.finish(prepared, [whole, *parts]),
+        )
+        assert (1 - in_parts.score > 2 * (1 - in_whole.score)) == discounted
 
 
 @tasks

@@ -27,9 +27,9 @@ def refusal(stack, version, *arguments):
     return stack.run("promote", MODEL, version, *arguments, status=1).stdout
 
 
-def other_network(folder):
-    """The same results, from what passes for a network of its own."""
-    save_file(load_file(folder / WEIGHTS), folder / WEIGHTS, {"trained": "again"})
+def other_network(folder, name=None):
+    """What passes for a network of its own, with no results yet."""
+    save_file(load_file(folder / WEIGHTS), folder / WEIGHTS, {"name": name or str(folder)})
     (folder / RESULTS).unlink()
     Spec.read(folder).model_copy(update={"validated_on": None}).seal(folder)
 
@@ -59,6 +59,17 @@ def test_a_blind_threshold_is_refused_on_the_champions_results_even_with_no_data
     )
 
 
+def test_registering_a_refused_version_again_loses_no_evidence(stack, photos, tmp_path):
+    def dull(folder):
+        other_network(folder, "dull")
+        at_threshold(0.9999)(folder)
+
+    first, again = (copy_version(stack.registry, MODEL, tmp_path / name, dull) for name in "ab")
+    stack.run("compare", MODEL, 1, first, "--data", photos)
+    assert "to 0.000 on ridge" in refusal(stack, again)
+    assert "needs --reason" in stack.run("promote", MODEL, again, "--margin", 1, status=2).stderr
+
+
 def test_generated_pictures_cannot_vouch(stack, tmp_path):
     list(write_dataset(data := tmp_path / "made-up", 130, 160, seed=1))
     version = copy_version(stack.registry, MODEL, tmp_path / "version", other_network)
@@ -73,6 +84,7 @@ def test_every_promotion_must_pass_each_pinned_set(stack, photos, tmp_path):
         at_threshold(0.9999)(folder)
 
     data = shutil.copytree(photos, tmp_path / "towers")
+    write_photographs(data, range(500, 502), True)
     assert "Version 1 on the pinned set towers: AP50" in stack.run("data", "pin", MODEL, data).stdout
     assert "already pinned as towers" in stack.run("data", "pin", MODEL, data, "--name", "b", status=2).stderr
     shutil.rmtree(data)
@@ -81,7 +93,7 @@ def test_every_promotion_must_pass_each_pinned_set(stack, photos, tmp_path):
     [newest] = stack.json("models", MODEL)["models"][0]["versions"][:1]
     assert f"Version {newest['number']} on the pinned set towers" in trained.stdout
     listed = stack.run("models", MODEL).stdout
-    assert "AP50 on towers" in listed and "Pinned for the gate: towers (81 images)" in listed
+    assert "AP50 on towers" in listed and "Pinned for the gate: towers (83 images)" in listed
 
     worse = copy_version(stack.registry, MODEL, tmp_path / "worse", forgetful)
     with open_page(f"{stack.dashboard}/registry") as visitor:

@@ -103,7 +103,8 @@ def pin(
 
     registry = open_registry()
     aliases = registry.state(model).aliases
-    pinned = pin_dataset(registry, model, read_tests(model, path, negatives, smoke_class, split), name)
+    tests = read_tests(model, path, negatives, smoke_class, split, all_negatives=True)
+    pinned = pin_dataset(registry, model, tests, name)
     output.say(f"Pinned {pinned.dataset.images} images for {model} as {pinned.dataset.name}.")
     report_on_pin(
         registry, model, pinned, sorted({aliases[a] for a in (CHAMPION, CHALLENGER) if a in aliases})

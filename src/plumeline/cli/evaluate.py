@@ -23,12 +23,17 @@ def open_registry() -> "Registry":
 
 
 def read_tests(
-    model: str, data: Path, negatives: Path | None, smoke_class: str | None, split: str
+    model: str,
+    data: Path,
+    negatives: Path | None,
+    smoke_class: str | None,
+    split: str,
+    all_negatives: bool = False,
 ) -> "TestSet":
     from plumeline.datasets.loading import Source
     from plumeline.lifecycle.evaluate import TestSet
 
-    tests = TestSet.read(model, Source(data, negatives, smoke_class), split)
+    tests = TestSet.read(model, Source(data, negatives, smoke_class), split, all_negatives)
     output.warn("\n".join(tests.remarks))
     return tests
 

@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 from plumeline.cli import output
 from plumeline.cli.arguments import Json, Model, Negatives, Ref, SmokeClass, Split
 from plumeline.cli.evaluate import open_registry, read_tests
-from plumeline.core.defaults import GATE_LATENCY_MS, GATE_MARGIN
+from plumeline.core.defaults import GATE_LATENCY_MS, GATE_MARGIN, GATE_WIDE_MARGIN
 
 if TYPE_CHECKING:
     from plumeline.lifecycle.overview import Overview
@@ -48,6 +48,11 @@ def promote(
 
     if force and not reason.strip():
         raise InvalidRequest("--force goes on the record, so it needs --reason.")
+    if margin > GATE_WIDE_MARGIN and not reason.strip():
+        raise InvalidRequest(
+            f"--margin {margin:g} allows a loss of {100 * margin:g} points, so it needs --reason. "
+            "One point is 0.01."
+        )
     if not data and (negatives or smoke_class or split != "auto"):
         raise InvalidRequest(
             "--negatives, --smoke-class and --split describe a dataset, so they need --data."

@@ -21,6 +21,8 @@ class Evidence:
     candidate: Evaluation
     chose_candidate: int = 0
     """How many of its images were among those that chose the candidate's checkpoint and threshold."""
+    odds: tuple[float, float] = (1, 1)
+    """Each version's factor on its network's odds."""
 
     @property
     def title(self) -> str:

@@ -11,6 +11,7 @@ from plumeline.evaluation.evidence import MIN_IMAGES, Evidence, is_generated, ki
 from plumeline.evaluation.thresholds import BLIND
 from plumeline.models.catalog import task_of
 from plumeline.schema.metric_names import LOWER_IS_BETTER, MAIN_METRIC, TITLES
+from plumeline.schema.prediction import with_odds
 from plumeline.schema.spec import DatasetRecord, Spec
 
 _DOUBT = 0.1
@@ -81,6 +82,11 @@ def _losses(change: Difference) -> tuple[float, float, float]:
     return least, sign * change.difference, most
 
 
+def _threshold_in_words(threshold: float, odds: float) -> str:
+    own = f" ({with_odds(threshold, 1 / odds):.3f} on its network's own scale)" if odds != 1 else ""
+    return f"{threshold:.3f}{own}"
+
+
 class Gate:
     """Judges the candidate on each dataset by itself. Any of them can refuse it.
 
@@ -113,7 +119,7 @@ class Gate:
         least, measured, most = _losses(change)
         told = (
             f"{TITLES[change.metric]} goes from {change.first:.3f} to {change.second:.3f} "
-            f"on {evidence.dataset.name}"
+            f"on {evidence.dataset.label}"
         )
         if (measured if enough_images else least) > self._margin + 1e-9:
             self._verdict.refuse(f"{told}, worse by more than the margin of {self._margin:g}.")
@@ -122,7 +128,10 @@ class Gate:
                 evidence, f"{told}, but there is too little data to tell: it may be worse by {most:.2f}."
             )
         elif enough_images:
-            self._verdict.accept(f"{told}.")
+            allowed = (
+                f", which only the margin of {self._margin:g} allows" if measured > GATE_MARGIN + 1e-9 else ""
+            )
+            self._verdict.accept(f"{told}{allowed}.")
             return True
         return False
 
@@ -177,9 +186,10 @@ class Gate:
         enough_smoke, enough_clear = (count >= MIN_IMAGES for count in kinds(pairs))
         if enough_smoke or enough_clear:
             champion, candidate = self._versions
+            ours, theirs = map(_threshold_in_words, comparison.thresholds, evidence.odds)
             self._verdict.accept(
                 f"Compared on {evidence.title}: {counts}. Version {champion} has threshold "
-                f"{comparison.thresholds[0]:.3f}, and version {candidate} has {comparison.thresholds[1]:.3f}."
+                f"{ours}, and version {candidate} has {theirs}."
             )
         else:
             self._in_doubt(evidence, f"There is too little data to tell on {evidence.title}: {counts}.")
@@ -217,6 +227,6 @@ class Gate:
             verdict.notes.append(
                 f"Unchecked: version {champion} was also measured on {', '.join(unchecked)}, and version "
                 f"{candidate} was not, so it may be worse on those scenes. "
-                "plumeline data pin makes a dataset part of every promotion."
+                "If you have pictures of them, plumeline data pin makes them part of every promotion."
             )
         return verdict

@@ -1,5 +1,6 @@
 """From the detector's candidates to boxes."""
 
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -25,8 +26,10 @@ def _candidates(view: View, rows: Floats) -> tuple[Floats, Floats]:
 
 def _detect(view: View, rows: Floats, threshold: float) -> tuple[Floats, Floats, float]:
     """The boxes and their scores, and the best score whether or not it reaches the threshold."""
-    if view.odds != 1:
-        rows = np.column_stack([rows[:, :4], with_odds(rows[:, 4], view.odds)])
+    if math.isfinite(view.small):
+        rows = np.column_stack(
+            [rows[:, :4], with_odds(rows[:, 4], view.odds_for(np.maximum(rows[:, 2], rows[:, 3])))]
+        )
     passing = int(np.count_nonzero(rows[:, 4] >= np.float64(threshold)))
     count = min(max(passing, _MIN_CANDIDATES), _MAX_CANDIDATES)
     boxes, scores = _candidates(view, rows[np.sort(np.argpartition(-rows[:, 4], count - 1)[:count])])

@@ -13,6 +13,8 @@ from plumeline.media import rle
 from plumeline.schema.prediction import Prediction, Rle
 
 _STRIDE = 4
+_CAUTION = 3
+"""The segmenter's odds spread far wider than the detector's, so it takes a view's discount to this power."""
 
 
 def _content_logits(view: View, logits: Floats) -> Floats:
@@ -24,6 +26,15 @@ def _content_logits(view: View, logits: Floats) -> Floats:
     matrix = np.array([[sx, 0, (sx - 1) / 2], [0, sy, (sy - 1) / 2]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return np.asarray(cv2.warpAffine(logits, matrix, cells, flags=flags, borderMode=cv2.BORDER_REPLICATE))
+
+
+def _discounted(view: View, logits: Floats) -> Floats:
+    if math.isinf(view.small) or logits.max() <= 0:
+        return logits
+    _, regions, stats, _ = cv2.connectedComponentsWithStats((logits > 0).astype(np.uint8))
+    discounts = _CAUTION * np.log(view.odds_for(_STRIDE * stats[:, 2:4].max(axis=1)), dtype=np.float32)
+    discounts[0] = 0  # the background
+    return logits + discounts[regions]
 
 
 def _combine(views: Sequence[View], outputs: Sequence[Floats]) -> Floats:
@@ -39,7 +50,7 @@ def _combine(views: Sequence[View], outputs: Sequence[Floats]) -> Floats:
     for view, logits in zip(views[1:], parts, strict=True):
         left, top, right, bottom = np.round(np.multiply(view.window, np.tile(per_pixel, 2))).astype(int)
         if (place := canvas[top:bottom, left:right]).size:
-            np.maximum(place, cv2.resize(logits, place.shape[::-1]) + math.log(view.odds), out=place)
+            np.maximum(place, cv2.resize(_discounted(view, logits), place.shape[::-1]), out=place)
     return canvas
 
 

@@ -15,8 +15,8 @@ from plumeline.media import images
 _MOST_SHRINKING = 2
 """The closer look keeps about this many of the original's pixels to one of the network's, or fewer."""
 _MOST_ACROSS = 6
-_CAUTION = 0.5
-"""Each part is one more chance of a false alarm, so its odds are divided by their number to this power."""
+_SMALL = 1 / 8
+"""The closer look is for plumes of up to this share of a part's long side."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,12 @@ class View:
     window: Window
     """What it shows of the original."""
     content: Size
-    odds: float = 1
+    small: float = math.inf
+    """In its own pixels. Larger findings are discounted, because the whole view can judge those better."""
+
+    def odds_for(self, long_sides: np.ndarray) -> np.ndarray:
+        """The factor on the odds of findings of these sizes."""
+        return np.minimum(1, self.small / np.maximum(long_sides, 1))
 
     @property
     def scale(self) -> np.ndarray:
@@ -42,8 +47,8 @@ class Framing:
     size: Size
     image_size: int
     parts: list[Window]
-    odds: float = 1
-    """A factor on the odds of what is found in the parts."""
+    small: float = math.inf
+    """For the parts' views."""
 
     @classmethod
     def of(cls, size: Size, image_size: int, tile: int | None) -> Self:
@@ -51,7 +56,7 @@ class Framing:
         if tile is None:
             count = min(_MOST_ACROSS, round(max(size) / image_size / _MOST_SHRINKING))
             parts = grid(size, count) if count > 1 else []
-            return cls(size, image_size, parts, max(1, len(parts)) ** -_CAUTION)
+            return cls(size, image_size, parts, _SMALL * image_size)
         parts = tiles(size, tile) if 0 < tile < max(size) else []
         if len(parts) > MAX_TILES:
             raise TooLarge(
@@ -68,10 +73,10 @@ class Framing:
     def views(self, pixels: Pixels) -> list[View]:
         picture = images.Picture(pixels, self.size)
         whole = view_of(picture, (0, 0, *self.size), self.image_size)
-        return [whole, *(view_of(picture, part, self.image_size, self.odds) for part in self.parts)]
+        return [whole, *(view_of(picture, part, self.image_size, self.small) for part in self.parts)]
 
 
-def view_of(picture: images.Picture, window: Window, image_size: int, odds: float = 1) -> View:
+def view_of(picture: images.Picture, window: Window, image_size: int, small: float = math.inf) -> View:
     left, top, right, bottom = window
     size = right - left, bottom - top
     fx, fy = np.divide(images.size_of(picture.pixels), picture.size)
@@ -82,4 +87,4 @@ def view_of(picture: images.Picture, window: Window, image_size: int, odds: floa
     padded = cv2.copyMakeBorder(
         images.resize(crop, content), *borders, cv2.BORDER_CONSTANT, value=[PADDING_GREY] * 3
     )
-    return View(np.asarray(padded, np.uint8), window, content, odds)
+    return View(np.asarray(padded, np.uint8), window, content, small)

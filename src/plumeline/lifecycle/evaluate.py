@@ -35,7 +35,8 @@ class TestSet:
     """What was read, and what was left out."""
 
     @classmethod
-    def read(cls, model: str, source: Source, split: str) -> Self:
+    def read(cls, model: str, source: Source, split: str, all_negatives: bool = False) -> Self:
+        """Of negatives without a val folder, the val split takes a fifth as training does, or else all."""
         if split not in ("auto", "all", "train", "val", "test"):
             raise InvalidRequest(f"There is no split {split!r}. Use auto, train, val, test or all.")
         dataset = load_dataset(
@@ -44,6 +45,10 @@ class TestSet:
         if split == "auto":
             held_out = (name for name in ("val", "test") if any(s.has_smoke for s in dataset.splits[name]))
             split = next(held_out, "all")
+        extra = dataset.negatives
+        negatives = {sample.path for samples in extra.values() for sample in samples}
+        if all_negatives and split == "val" and extra and not extra["val"]:
+            extra["val"], extra["train"] = extra["train"], []
         if split in ("train", "val"):
             split_for_training(dataset)
         parts = {"test": samples_for_test(dataset), "all": dataset.samples}
@@ -51,6 +56,8 @@ class TestSet:
         require_labels(dataset, samples, task_of(model), f"the {split} split")
         clear = sum(not sample.has_smoke for sample in samples)
         remarks = [f"{len(samples)} images, {clear} of them smoke-free (split: {split}).", *dataset.notes]
+        if (taken := sum(sample.path in negatives for sample in samples)) < len(negatives):
+            remarks.append(f"{taken} of the {len(negatives)} negatives are in this split.")
         if problems := dataset.problems:
             remarks.append(f"{len(problems)} problems, whose images are left out. The first: {problems[0]}")
         return cls(dataset.record(samples), samples, remarks)

@@ -2,19 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from plumeline.core.settings import Settings
 from plumeline.evaluation.evidence import Evidence, Role
 from plumeline.evaluation.results import Evaluation
-from plumeline.lifecycle.recorded import Record
+from plumeline.lifecycle.recorded import Record, records_of
 from plumeline.registry.pins import Pin
-from plumeline.registry.versions import Registry
-from plumeline.schema.spec import WEIGHTS, DatasetRecord
+from plumeline.registry.versions import Registry, Version
+from plumeline.schema.spec import WEIGHTS, DatasetRecord, Spec
 
 if TYPE_CHECKING:  # these import the predictor, which stored results do not need
     from plumeline.evaluation.cache import Tracker
     from plumeline.lifecycle.evaluate import TestSet
+
+_MOST_TWINS = 3
+
+
+def _network_of(spec: Spec) -> tuple[str | None, int]:
+    return spec.checksums.get(WEIGHTS), spec.image_size
 
 
 @dataclass(frozen=True)
@@ -27,14 +34,18 @@ class Dossier:
 
     def _evidence(self, role: Role, dataset: DatasetRecord, pair: Sequence[Evaluation]) -> Evidence:
         """Each is judged at the threshold that a node would serve it at."""
-        champion, candidate = [
-            found.model_copy(update={"threshold": record.verified().point_at(found.precision).threshold})
-            for record, found in zip((self.champion, self.candidate), pair, strict=True)
-        ]
+        champion, candidate = pair
+        ours = self.champion.verified().point_at(champion.precision)
+        theirs = self.candidate.verified().point_at(candidate.precision)
         validation = self.candidate.validation()
         choosers = {image.key for image in validation.images} if validation else set()
         return Evidence(
-            role, dataset, champion, candidate, sum(image.key in choosers for image in pair[1].images)
+            role=role,
+            dataset=dataset,
+            champion=champion.model_copy(update={"threshold": ours.threshold}),
+            candidate=candidate.model_copy(update={"threshold": theirs.threshold}),
+            chose_candidate=sum(image.key in choosers for image in candidate.images),
+            odds=(ours.odds, theirs.odds),
         )
 
     def _given(self, tests: "TestSet") -> Evidence:
@@ -55,23 +66,39 @@ class Dossier:
             found |= zip(missing, fresh, strict=True)
         return self._evidence("pinned", pin.dataset, [found[number] for number in numbers])
 
-    def _same_network(self) -> bool:
-        ours, theirs = self.champion.verified(), self.candidate.verified()
-        return ours.checksums[WEIGHTS] == theirs.checksums[WEIGHTS] and ours.image_size == theirs.image_size
+    @cached_property
+    def _twins(self) -> list[Version]:
+        """Other versions that differ from the candidate in their threshold alone."""
+        ours = _network_of(self.candidate.verified())
+        versions = self.registry.versions(self.candidate.model)
+        return [version for version in versions if version.spec and _network_of(version.spec) == ours]
 
-    def _on_its_scale(self, champions: Evaluation) -> Evaluation:
-        ours, theirs = (r.verified().point_at(champions.precision) for r in (self.champion, self.candidate))
-        images = [image.with_odds(theirs.odds / ours.odds) for image in champions.images]
-        return champions.model_copy(update={"images": images})
+    def _twins_results(self, fingerprint: str) -> Evaluation | None:
+        """On the candidate's scale of scores, so that registering weights again loses no evidence."""
+        numbers = [twin.number for twin in self._twins if fingerprint in twin.scores]
+        records = records_of(self.registry, self.candidate.model, numbers[:_MOST_TWINS])
+        if _network_of(self.champion.verified()) == _network_of(self.candidate.verified()):
+            records.insert(0, self.champion)
+        for twin in records:
+            if fingerprint in twin.datasets:
+                found, spec = twin.evaluation(fingerprint), twin.version.spec or twin.verified()
+                factor = (
+                    self.candidate.verified().point_at(found.precision).odds
+                    / spec.point_at(found.precision).odds
+                )
+                return found.model_copy(
+                    update={"images": [image.with_odds(factor) for image in found.images]}
+                )
+        return None
 
     def _recorded(self, dataset: DatasetRecord) -> Evidence | None:
-        """The champion's results also stand for a candidate that differs from it in its threshold alone."""
-        shared = dataset.fingerprint in self.candidate.datasets
-        if not (shared or self._same_network()):
+        fingerprint = dataset.fingerprint
+        own = fingerprint in self.candidate.datasets
+        if not (
+            candidate := self.candidate.evaluation(fingerprint) if own else self._twins_results(fingerprint)
+        ):
             return None
-        champion = self.champion.evaluation(dataset.fingerprint)
-        candidate = self.candidate.evaluation(dataset.fingerprint) if shared else self._on_its_scale(champion)
-        return self._evidence("recorded", dataset, [champion, candidate])
+        return self._evidence("recorded", dataset, [self.champion.evaluation(fingerprint), candidate])
 
     def champions_data(self) -> list[DatasetRecord]:
         """What the champion was measured on, starting with the data that validated it."""

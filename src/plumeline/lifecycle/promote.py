@@ -136,7 +136,7 @@ class Promoter:
         champion = self._registry.state(self._model).champion
         target, faults = self._first_usable(version for version in fallbacks(moves) if version != champion)
         if not target:
-            why = f"can be used. {' '.join(faults.values())}" if faults else "has served."
+            why = f"can be used. {' '.join(faults.values())}" if faults else "served and was not rolled back."
             raise NotFound(f"No earlier champion of {self._model} {why} Promote the version that you want.")
         return Rollback(target.version.number, champion, moves, list(faults.values()))
 
@@ -154,12 +154,10 @@ class Promoter:
                 moves = [move for move in self._history.moves() if move.sequence >= sequence]
             except RegistryUnavailable as error:
                 raise RegistryUnavailable(f"{made}, but whether it is live is unknown. {error}") from None
-            if any(move.served and move.to == version for move in moves):
-                return
             if moves and moves[-1].to != version:
-                raise InvalidRequest(
-                    f"{made}, but it was replaced by version {moves[-1].to} before it served."
-                )
+                raise InvalidRequest(f"{made}, but version {moves[-1].to} has already replaced it.")
+            if any(move.served for move in moves if move.to == version):
+                return
             if moves and moves[-1].failure:
                 raise BrokenVersion(
                     f"{moves[-1].failure} "

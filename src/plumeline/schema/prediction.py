@@ -34,7 +34,7 @@ def cannot_see(what: str, reasons: Iterable[Blindness]) -> CannotSee:
     )
 
 
-def with_odds(confidence: Any, factor: float) -> Any:
+def with_odds(confidence: Any, factor: Any) -> Any:
     """A confidence, or an array of them, with its odds multiplied by `factor`."""
     return confidence * factor / (confidence * factor + (1 - confidence))
 
