@@ -26,12 +26,12 @@ def downloads(choice: Choice, files: Sequence[tuple[str, str, bytes | Callable[[
 
 
 def show_photo(choice: Choice, photo: Photo, sensitivity: int) -> None:
-    looks = photo.replies(client(), [(model, None) for model in MODELS], sensitivity)
-    replies = [reply for reply in looks if reply]
-    finding = findings.photo_finding(looks)
-    pictures = list(map(photo.drawn, looks, COLOURS))
+    answers = photo.replies(client(), [(model, None) for model in MODELS], sensitivity)
+    replies = [reply for reply in answers if reply]
+    finding = findings.photo_finding(answers)
+    pictures = list(map(photo.drawn, answers, COLOURS))
     notice(finding.tone, finding.detail, finding.headline)
-    for column, title, reply, picture in zip(st.columns(2), MODELS.values(), looks, pictures, strict=True):
+    for column, title, reply, picture in zip(st.columns(2), MODELS.values(), answers, pictures, strict=True):
         column.image(picture, width="stretch")
         if reply:
             model = f"{reply.model.name} version {reply.model.version}"
@@ -50,8 +50,7 @@ def show_photo(choice: Choice, photo: Photo, sensitivity: int) -> None:
 
 
 def show_clip(choice: Choice, clip: Clip, sensitivity: int) -> None:
-    from parts import charts  # Altair and pandas would slow the first page
-
+    results = st.container()  # above the option, which few clips need
     interval = st.number_input(
         "Real seconds between frames",
         0.001,
@@ -64,6 +63,13 @@ def show_clip(choice: Choice, clip: Clip, sensitivity: int) -> None:
         help="For a time-lapse. Times are then real ones, and more of its frames are looked at.",
         width=260,
     )
+    with results:
+        show_analysis(choice, clip, sensitivity, interval)
+
+
+def show_analysis(choice: Choice, clip: Clip, sensitivity: int, interval: float | None) -> None:
+    from parts import charts  # Altair and pandas would slow the first page
+
     outcomes = []
     for step, model in enumerate(MODELS, 1):
         with progress(f"Looking for smoke ({step} of {len(MODELS)})") as tell:

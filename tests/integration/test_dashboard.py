@@ -63,6 +63,7 @@ def test_a_video_plays_with_its_timeline_and_key_frames(stack, tmp_path):
     with open_page(stack.dashboard) as visitor:
         visitor.upload("clip.mp4", smoke_clip(tmp_path / "clip.mp4").read_bytes())
         visitor.sees("Smoke from 0:02.0", "Key frames", "Smoke area")
+        visitor.page.locator("video").scroll_into_view_if_needed()  # a browser starts only what is in view
         visitor.page.wait_for_function("document.querySelector('video').currentTime > 0.3")
         assert visitor.page.evaluate("document.querySelector('video').videoWidth") == 320
         assert [
