@@ -37,7 +37,7 @@ def _metrics(comparisons: Sequence[Comparison]) -> None:
 
 
 def _gallery(title: str, wrong: Record, evaluation: Evaluation, names: Sequence[str]) -> None:
-    st.subheader(f"{title} {len(names)} image{'s' * (len(names) != 1)}", anchor=False)
+    st.subheader(f"{title} {len(names)} {'image' if len(names) == 1 else 'images'}", anchor=False)
     if pictures := gallery(wrong, evaluation, names):
         st.caption(
             f"As version {wrong.version.number} saw them. Labels are blue, and its predictions orange."

@@ -25,9 +25,11 @@ def _hold_out(samples: Sequence[Sample], labels: Sequence[Hashable]) -> tuple[li
         random.Random(_SEED).shuffle(kind)
         total, taken = sum(map(len, kind)), 0
         for group in kind:
-            wanted = taken < _SHARE * total and taken + len(group) <= total / 2
-            (val if wanted else train).extend(group)
-            taken += len(group) * wanted
+            if taken < _SHARE * total and taken + len(group) <= total / 2:
+                val += group
+                taken += len(group)
+            else:
+                train += group
     return train, val
 
 

@@ -65,11 +65,8 @@ class Scores:
 
     def metrics(self, weights: np.ndarray | None = None) -> Metrics:
         weights = np.ones(len(self.truth)) if weights is None else weights
-        flagged, correct, claimed = (
-            self.score >= self.threshold,
-            weights @ self.correct,
-            weights @ self.claimed,
-        )
+        flagged = self.score >= self.threshold
+        correct, claimed = weights @ self.correct, weights @ self.claimed
         if self.task == "boxes":
             main: Metrics = {"ap50": float(self.envelope(weights).mean()) if weights @ self.smoky else None}
         else:
@@ -77,12 +74,13 @@ class Scores:
                 "miou": _share(weights @ self.ious(), weights @ self.smoky),
                 "pooled_iou": _share(correct, claimed + weights @ self.truth - correct),
             }
+        false_alarms = _share(weights @ (flagged & ~self.smoky), weights @ ~self.smoky)
         measured = enough_negatives(len(self._negatives), 0.05)
         return main | {
             "precision": _share(correct, claimed),
             "recall": _share(correct, weights @ self.truth),
             "image_recall": _share(weights @ (flagged & self.smoky), weights @ self.smoky),
-            "false_alarm_rate": _share(weights @ (flagged & ~self.smoky), measured * (weights @ ~self.smoky)),
+            "false_alarm_rate": false_alarms if measured else None,
             "cannot_see_rate": _share(weights @ (self.blind & ~flagged), weights.sum()),
             "recall_at_1pct": self._recall_at(0.01, weights),
             "recall_at_5pct": self._recall_at(0.05, weights),

@@ -41,7 +41,10 @@ class Ports:
 
 class _Service:
     def __init__(self, child: Child, command: list[str], environment: dict[str, str], health: str) -> None:
-        self.child, self._command, self._environment, self._health = child, command, environment, health
+        self.child = child
+        self._command = command
+        self._environment = environment
+        self._health = health
 
     def start(self) -> None:
         self.child.start(self._command, os.environ | self._environment, self.child.log.parent)

@@ -74,7 +74,10 @@ class Evaluator:
     def __init__(
         self, settings: Settings, registry: Registry, model: str, tests: TestSet, track: Tracker = iter
     ) -> None:
-        self._registry, self._model, self._tests, self._track = registry, model, tests, track
+        self._registry = registry
+        self._model = model
+        self._tests = tests
+        self._track = track
         self._cache = settings.home / "predictions"
 
     def evaluate(self, version: int) -> tuple[Evaluation, Run]:

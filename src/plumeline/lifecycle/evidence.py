@@ -68,7 +68,7 @@ class Dossier:
 
     @cached_property
     def _twins(self) -> list[Version]:
-        """Other versions that differ from the candidate in their threshold alone."""
+        """The versions that differ from the candidate in their threshold alone."""
         ours = _network_of(self.candidate.verified())
         versions = self.registry.versions(self.candidate.model)
         return [version for version in versions if version.spec and _network_of(version.spec) == ours]
@@ -81,22 +81,19 @@ class Dossier:
             records.insert(0, self.champion)
         for twin in records:
             if fingerprint in twin.datasets:
-                found, spec = twin.evaluation(fingerprint), twin.version.spec or twin.verified()
-                factor = (
-                    self.candidate.verified().point_at(found.precision).odds
-                    / spec.point_at(found.precision).odds
-                )
-                return found.model_copy(
-                    update={"images": [image.with_odds(factor) for image in found.images]}
-                )
+                return self._rescaled(twin.evaluation(fingerprint), twin.version.spec or twin.verified())
         return None
+
+    def _rescaled(self, evaluation: Evaluation, twin: Spec) -> Evaluation:
+        wanted = self.candidate.verified().point_at(evaluation.precision).odds
+        factor = wanted / twin.point_at(evaluation.precision).odds
+        return evaluation.model_copy(update={"images": [i.with_odds(factor) for i in evaluation.images]})
 
     def _recorded(self, dataset: DatasetRecord) -> Evidence | None:
         fingerprint = dataset.fingerprint
         own = fingerprint in self.candidate.datasets
-        if not (
-            candidate := self.candidate.evaluation(fingerprint) if own else self._twins_results(fingerprint)
-        ):
+        candidate = self.candidate.evaluation(fingerprint) if own else self._twins_results(fingerprint)
+        if not candidate:
             return None
         return self._evidence("recorded", dataset, [self.champion.evaluation(fingerprint), candidate])
 

@@ -69,7 +69,7 @@ class Overview(BaseModel):
         return [
             {
                 "When (UTC)": f"{move.at:%Y-%m-%d %H:%M:%S}",
-                "Move": f"{move.kind}{', forced' * move.forced}",
+                "Move": f"{move.kind}, forced" if move.forced else move.kind,
                 "From": str(move.previous or ""),
                 "To": str(move.to),
                 "By": move.by or "outside Plumeline",

@@ -34,7 +34,9 @@ class Child:
 
     def __init__(self, name: str, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self.name, self.log, self._note = name, folder / f"{name}.log", folder / f"{name}.mark"
+        self.name = name
+        self.log = folder / f"{name}.log"
+        self._note = folder / f"{name}.mark"
         self._process: subprocess.Popen[bytes] | None = None
         self._mark = self._note.read_text() if self._note.exists() else ""
 

@@ -61,7 +61,9 @@ def _is_distant(sample: Sample) -> bool:
 
 class Augmenter:
     def __init__(self, samples: Sequence[Sample], recipe: Recipe, with_masks: bool) -> None:
-        self.samples, self.recipe, self.with_masks = samples, recipe, with_masks
+        self.samples = samples
+        self.recipe = recipe
+        self.with_masks = with_masks
         self.smoke = SmokeSource(recipe.smoke)
         self._donors = [
             s for s in samples if with_masks and s.has_smoke and s.unknown is None and _is_distant(s)
@@ -116,9 +118,10 @@ class Augmenter:
     def offset(self, piece: Canvas, size: Size, rng: np.random.Generator) -> list[int]:
         """Somewhere near the middle. A crop keeps one plume in view."""
         room = np.subtract(size, images.size_of(piece.pixels))
-        offset = room * rng.random(2) + self.recipe.shift * np.multiply(size, rng.uniform(-1, 1, 2)) * (
-            rng.random() < 0.5
-        )
+        offset = room * rng.random(2)
+        shift = self.recipe.shift * np.multiply(size, rng.uniform(-1, 1, 2))
+        if rng.random() < 0.5:
+            offset += shift
         if len(piece.boxes):
             box = piece.boxes[rng.integers(len(piece.boxes))]
             bounds = np.sort([-box[:2], size - box[2:]], axis=0)

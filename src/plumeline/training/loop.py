@@ -140,8 +140,9 @@ class Trainer:
 
     def step(self, inputs: Sequence[Tensor], targets: Tensor, update: bool = True) -> float:
         """Learn from one batch, and return its loss."""
-        device, waits = self.cluster.device, isinstance(self.forward, DistributedDataParallel) and not update
-        with self.forward.no_sync() if waits else nullcontext():  # type: ignore[operator]
+        device = self.cluster.device
+        accumulating = isinstance(self.forward, DistributedDataParallel) and not update
+        with self.forward.no_sync() if accumulating else nullcontext():  # type: ignore[operator]
             pixels, *cached = (part.to(device, non_blocking=True) for part in inputs)
             with self.autocast():
                 output = self.forward(pixels.permute(0, 3, 1, 2) / 255, *(part.float() for part in cached))
@@ -205,9 +206,8 @@ class Trainer:
             replies = scoring.predict_all(predictor, self.val)
         except BrokenVersion:
             raise Diverged(_DIVERGED.format("the network's output")) from None
-        metrics = scoring.score(spec.task, self.val, replies, false_alarms=self.recipe.false_alarms)[
-            1
-        ].metrics
+        _, point = scoring.score(spec.task, self.val, replies, false_alarms=self.recipe.false_alarms)
+        metrics = point.metrics
         fitness = (metrics[MAIN_METRIC[spec.task]] or 0) + 0.25 * (metrics["recall_at_5pct"] or 0)
         if fitness >= self.state.best_fitness:
             self.state.best_epoch = (

@@ -27,7 +27,7 @@ def make_optimizer(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
         {
             "params": parameters,
             "peak": recipe.lr * (recipe.backbone_lr if in_trunk else 1),
-            "weight_decay": recipe.weight_decay * is_kernel,
+            "weight_decay": recipe.weight_decay if is_kernel else 0,
             "is_bias": is_bias,
         }
         for (in_trunk, is_kernel, is_bias), parameters in grouped.items()

@@ -41,7 +41,9 @@ _JVM_OPTIONS = (
 
 class Jvm:
     def __init__(self, store: Path, sizing: Sizing, token_minutes: float) -> None:
-        self._store, self._sizing, self._token_minutes = store, sizing, token_minutes
+        self._store = store
+        self._sizing = sizing
+        self._token_minutes = token_minutes
         self.folder = store / ".torchserve"
         self.folder.mkdir(mode=0o700, exist_ok=True)  # it holds the tokens
         self.child = Child("torchserve", self.folder)
