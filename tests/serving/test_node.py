@@ -82,3 +82,19 @@ def test_a_champion_has_more_workers_only_while_it_is_busy(on_a_node):
         await until(lambda: runtime.workers[1] == 1)
 
     on_a_node(check, quiet_seconds=1)
+
+
+def test_a_report_is_about_the_version_that_was_loaded_even_if_the_alias_has_moved_on(on_a_node):
+    async def check(node, registry, runtime):
+        rollout, reports, load = node.serves(MODEL), [], runtime.load
+
+        async def slow_load(key, folder):
+            registry.corrupt, registry.champion = {3}, 3
+            await rollout.refresh()
+            await load(key, folder)
+
+        rollout.reporter.tell, runtime.load, registry.champion = reports.append, slow_load, 2
+        await until(lambda: rollout.failure)
+        assert {report.state.champion for report in reports if report.served} - {1} == {2}
+
+    on_a_node(check)

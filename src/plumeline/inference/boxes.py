@@ -31,7 +31,7 @@ def _detect(view: View, rows: Floats, threshold: float) -> tuple[Floats, Floats,
             [rows[:, :4], with_odds(rows[:, 4], view.odds_for(np.maximum(rows[:, 2], rows[:, 3])))]
         )
     passing = int(np.count_nonzero(rows[:, 4] >= np.float64(threshold)))
-    count = min(max(passing, _MIN_CANDIDATES), _MAX_CANDIDATES)
+    count = min(max(passing, _MIN_CANDIDATES), _MAX_CANDIDATES, len(rows))
     boxes, scores = _candidates(view, rows[np.sort(np.argpartition(-rows[:, 4], count - 1)[:count])])
     best, likely = float(scores.max(initial=0)), scores >= np.float64(threshold)
     boxes, scores = boxes[likely], scores[likely]

@@ -15,7 +15,9 @@ def model_named(name: str) -> ModelDefinition:
 
 
 def model_with(architecture: Architecture) -> ModelDefinition:
-    return next(model for model in MODELS.values() if type(architecture) is model.architecture)
+    models = [model for model in MODELS.values() if type(architecture) is model.architecture]
+    assert len(models) == 1, f"{type(architecture).__name__} must belong to exactly one model in MODELS"
+    return models[0]
 
 
 def task_of(name: str) -> Task:

@@ -24,5 +24,8 @@ class Network(nn.Module):
         raise NotImplementedError
 
     def finish(self, output: Any) -> Tensor:
-        """In fp32. Boxes: (N, candidates, 5) of centre, size and score. Masks: (N, H/4, W/4) logits."""
+        """In fp32. Boxes: (N, candidates, 5) of centre and size in input pixels, and a score from 0 to 1.
+
+        Masks: (N, H/4, W/4) logits.
+        """
         raise NotImplementedError

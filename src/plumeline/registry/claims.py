@@ -22,37 +22,45 @@ _ABANDONED_SECONDS = 45
 @dataclass(frozen=True)
 class Claim:
     name: str
-    event: Event
-    age: float
+    attempt: int
+    event: Event | None
+    """None if this release cannot read it."""
 
 
 class Claims:
     def __init__(self, connection: Connection, state: ModelState) -> None:
         self._connection = connection
         self._prefix = f"plumeline-move-{state.name}-{state.generation}"
+        self._first_seen: dict[tuple[str, str], float] = {}
 
     def open(self, sequence: int) -> list[Claim]:
         """Those for the move with this number, the latest first."""
         with self._connection.talking() as client:
             found = client.search_registered_models(f"name LIKE '{self._prefix}-{sequence}-%'")
-        claims = [
-            Claim(model.name, event, time.time() - model.creation_timestamp / 1000)
-            for model in found
-            for event in parse_events([model.tags.get(_EVENT_TAG, "")])
-        ]
-        return sorted(claims, key=lambda claim: claim.age)
+        claims = []
+        for model in found:
+            events = parse_events([model.tags.get(_EVENT_TAG, "")])
+            claims.append(Claim(model.name, int(model.name.rpartition("-")[2]), next(iter(events), None)))
+        return sorted(claims, key=lambda claim: -claim.attempt)
+
+    def _is_abandoned(self, claim: Claim) -> bool:
+        """By how long it has been watched, since two machines' clocks may differ."""
+        since = self._first_seen.setdefault((claim.name, str(claim.event)), time.monotonic())
+        return time.monotonic() - since > _ABANDONED_SECONDS
 
     def take(self, event: Event) -> Claim | None:
         """None while someone else holds it. An abandoned claim keeps its name, and the next gets another."""
-        earlier = self.open(event.sequence)
-        if earlier and earlier[0].age < _ABANDONED_SECONDS:
+        latest = next(iter(self.open(event.sequence)), None)
+        if latest and latest.event == event:  # a request was repeated after its reply was lost
+            return latest
+        if latest and not self._is_abandoned(latest):
             return None
-        name = f"{self._prefix}-{event.sequence}-{len(earlier)}"
+        attempt = latest.attempt + 1 if latest else 0
+        name = f"{self._prefix}-{event.sequence}-{attempt}"
         with self._connection.talking() as client, unless_it_exists():
             client.create_registered_model(name, {_EVENT_TAG: event.model_dump_json()})
-            return Claim(name, event, 0)
-        # A request that was repeated after a lost reply meets its own claim.
-        return next((claim for claim in self.open(event.sequence) if claim.event == event), None)
+            return Claim(name, attempt, event)
+        return None
 
     def release(self, claim: Claim) -> None:
         with suppress(PlumelineError), self._connection.talking() as client:

@@ -52,7 +52,7 @@ class History:
         champion = self._champion()
         sequence = next_sequence(moves)
         for claim in self._claims.open(sequence):
-            if claim.event.to == champion:
+            if claim.event and claim.event.to == champion:
                 return claim.event
         last = moves[-1].to if moves else None
         if champion is None or champion == last:
@@ -92,16 +92,16 @@ class History:
             time.sleep(0.25)
         return claim
 
-    def _set_alias(self, claim: Claim) -> None:
+    def _set_alias(self, claim: Claim, to: int) -> None:
         try:
-            self._registry.set_alias(self._model, CHAMPION, claim.event.to)
+            self._registry.set_alias(self._model, CHAMPION, to)
         except RegistryUnavailable as error:
             with suppress(PlumelineError):
-                if self._champion() == claim.event.to:  # only the reply was lost
+                if self._champion() == to:  # only the reply was lost
                     return
             # The claim stays, because the request may yet take effect.
             raise RegistryUnavailable(
-                f"{error} Version {claim.event.to} may or may not have become the champion. "
+                f"{error} Version {to} may or may not have become the champion. "
                 "If it has, the move is on the record; plumeline models will tell."
             ) from None
         except PlumelineError:
@@ -135,10 +135,12 @@ class History:
         claim = self._claim(event, after)
         try:
             self.require_unchanged(after)
+            if self._claims.open(event.sequence)[:1] != [claim]:
+                raise InvalidRequest("Nothing was changed: this took so long that someone else went ahead.")
         except PlumelineError:
             self._claims.release(claim)
             raise
-        self._set_alias(claim)
+        self._set_alias(claim, to)
         with suppress(PlumelineError):  # the move is made, and the next observer records it from the claim
             self.append(event)
             self._claims.clear(event.sequence)

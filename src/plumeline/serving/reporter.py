@@ -63,8 +63,10 @@ class Reporter:
         report = self._waiting.popleft()
         try:
             await asyncio.to_thread(self._write, report)
-        except PlumelineError:
+        except Exception as error:
             self._waiting.appendleft(report)
+            if not isinstance(error, PlumelineError):
+                raise
             await asyncio.sleep(_RETRY_SECONDS)
         finally:
             if not self._waiting:

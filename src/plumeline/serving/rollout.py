@@ -99,22 +99,21 @@ class Rollout:
     def _is_live(self, key: VersionKey) -> bool:
         return self.live is not None and self.live.key == key
 
-    def _report(self, wanted: VersionKey) -> None:
+    def _report(self, state: ModelState, wanted: VersionKey) -> None:
         failure = self.failure if self._failure_is_firm else None
         reason = failure.reason if failure and failure.version == wanted.version else None
-        self.reporter.tell(Report(self.state, served=self._is_live(wanted), failure=reason))
+        self.reporter.tell(Report(state, served=self._is_live(wanted), failure=reason))
 
     async def reconcile(self) -> None:
         await self.refresh()
-        wanted = (
-            self.key_of(self.state.champion) if self.state.champion and not self.registry_problem else None
-        )
+        state = self.state  # a request for an alias may refresh it while the champion loads
+        wanted = self.key_of(state.champion) if state.champion and not self.registry_problem else None
         if wanted and not self._is_live(wanted):
-            self._report(wanted)
+            self._report(state, wanted)
             await self._roll_out(wanted)
         if not self.registry_problem and (not wanted or self._is_live(wanted)):
             self.failure = None
         if not self.live:
             await self._fall_back()
         if wanted:
-            self._report(wanted)
+            self._report(state, wanted)

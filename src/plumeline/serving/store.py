@@ -80,6 +80,6 @@ class Store:
 
     def last_live(self, model: str) -> VersionKey | None:
         with suppress(OSError, ValueError):
-            _, version, generation = (self._folder / f"{model}.live").read_text().split("-")
+            _, version, generation = (self._folder / f"{model}.live").read_text().rsplit("-", 2)
             return VersionKey(model, int(version), int(generation))
         return None

@@ -90,7 +90,7 @@ class Trainer:
         self.batches = TokenBatches(*shared, cache=self.cache) if self.cache else Batches(*shared)
         self.average = MovingAverage(self.network)
         self.best = {key: value.clone() for key, value in self.network.state_dict().items()}
-        loss_parameters = recipe.model_dump(include=set(model.loss_parameters))
+        loss_parameters = {name: getattr(recipe, name) for name in model.loss_parameters}
         self.loss = network.make_loss(recipe.image_size, **loss_parameters).to(cluster.device)
         self.optimizer = make_optimizer(self.network, recipe)
         mixed = recipe.mixed_precision and (bf16 or not self.on_cpu)

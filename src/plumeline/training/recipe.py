@@ -85,10 +85,11 @@ def configure(name: str, preset: str, options: Mapping[str, Any]) -> tuple[Archi
             f"{name} has no parameter {', '.join(sorted(unknown))}. It has: {', '.join(sorted(known))}."
         )
     values = {**model.presets[preset], **options}
-    if isinstance(values.get("widths"), str):
-        values["widths"] = values["widths"].split(",")
+    shape = {key: values.pop(key) for key in structural & set(values)}
+    shape |= {
+        key: value.split(",") for key, value in shape.items() if isinstance(value, str) and "," in value
+    }
     try:
-        shape = {key: values.pop(key) for key in structural & set(values)}
         return model.architecture.model_validate(shape), Recipe.model_validate(values)
     except ValidationError as error:
         raise InvalidRequest(f"A parameter is not valid. {in_one_line(error)}.") from None
