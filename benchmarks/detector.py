@@ -20,14 +20,16 @@ def run(bench: Bench) -> None:
     server = Process(command, clean_environment(), bench.folder / "litserve.log")
     try:
         eventually(lambda: requests.get(f"{url}/health", timeout=5).ok)
-        ours, in_process = over_http(f"{bench.stack.url}/predictions/dcnfyolo"), yolo.Predict(exported)
+        route, in_process = f"{bench.stack.url}/predictions/dcnfyolo", yolo.Predict(exported)
+        ours = over_http(f"{route}?tile=false")
         form = over_http(f"{url}/predict", form_field="request")
         for name, size in SIZES.items():
             small = yolo.Predict(
                 yolo.export(bench.folder / f"yolo-{name}", bucket_for(size, served["image_size"])[::-1])
             )
             calls = {
-                "ours over HTTP": ours,
+                "ours over HTTP, in one pass": ours,
+                "ours at the defaults": over_http(route),
                 "YOLO26n in-process": in_process,
                 "at our input size": small,
                 "behind LitServe": form,

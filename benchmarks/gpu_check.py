@@ -26,7 +26,7 @@ TOLERANCE = {"fp32": 0.02, "fp16": 0.1}
 
 
 def networks():
-    for file in sorted(asset("starters").glob(f"*/1-*/{SPEC}")):
+    for file in sorted(asset("starters").glob(f"*/*-standard/{SPEC}")):
         spec, model = Spec.read(file.parent), file.parents[1]
         yield f"starter {model.name}", load_network(spec.architecture, model / WEIGHTS), spec.image_size
         architecture, recipe = configure(model.name, "paper", {})

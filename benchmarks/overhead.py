@@ -26,7 +26,7 @@ def run(bench: Bench) -> None:
         )
         print(f"{model}, {len(photo) // 1000} KB: in-process {taken['in-process']:.1f} ms; {added}")
         for name in ("1080p", "12 MP"):
-            queries = ("format=json", "tile=1024", "tile=640", "format=mask", "format=overlay")
+            queries = ("tile=false", "tile=auto", "tile=1024", "tile=640", "format=mask", "format=overlay")
             taken = latencies(
                 {query: over_http(f"{url}?{query}") for query in queries}, bench.photos(SIZES[name]), 0.3
             )

@@ -25,7 +25,7 @@ def run(bench: Bench) -> None:
             if not ours:
                 report(f"paper {model}", folder)
             ours[next(iter(spec.precisions))] = over_http(
-                f"{stack.url}/predictions/{model}/{number}?confidence=0.25"
+                f"{stack.url}/predictions/{model}/{number}?confidence=0.25&tile=false"
             )
         with stock_torchserve(first, version=str(folder), size=[spec.image_size] * 2) as url:
             for call in ours.values():

@@ -13,7 +13,7 @@ def run(bench: Bench) -> None:
         with stock_torchserve(bench.photos(size)[0], size=bucket_for(size, served["image_size"])) as url:
             # At confidence 0 every photo has a mask to encode, as it has for the peer.
             calls = {
-                "ours": over_http(f"{bench.stack.url}/predictions/bepanet?confidence=0"),
+                "ours": over_http(f"{bench.stack.url}/predictions/bepanet?confidence=0&tile=false"),
                 "LR-ASPP": over_http(url),
             }
             show(f"{name}, one client", latencies(calls, bench.photos(size)), "ms")
