@@ -36,8 +36,9 @@ def _grow(bench: Bench) -> None:
     registry = bench.stack.registry
     client, state = registry.client, registry.state(MODEL)
     third = client.get_model_version(MODEL, "3")
+    model_id = third.source.rpartition("/")[2]
     for _ in range(297):
-        client.create_model_version(MODEL, third.source, third.run_id, third.tags, model_id=third.model_id)
+        client.create_model_version(MODEL, third.source, third.run_id, third.tags, model_id=model_id)
     history = History(registry, state)
     moves = history.observe()
     report = next(move.gate for move in moves if move.gate)
