@@ -157,7 +157,7 @@ def test_the_closer_look_leaves_large_plumes_to_the_whole_view(task):
             predictor.finish(prepared, unseen + parts),
             predictor.finish(prepared, [whole, *parts]),
         )
-        assert (1 - in_parts.score > 2 * (1 - in_whole.score)) == discounted
+        assert (1 - in_parts.score > 3 * (1 - in_whole.score)) == discounted
 
 
 @tasks

@@ -1,6 +1,5 @@
 """From the detector's candidates to boxes."""
 
-import math
 from collections.abc import Sequence
 
 import cv2
@@ -26,9 +25,9 @@ def _candidates(view: View, rows: Floats) -> tuple[Floats, Floats]:
 
 def _detect(view: View, rows: Floats, threshold: float) -> tuple[Floats, Floats, float]:
     """The boxes and their scores, and the best score whether or not it reaches the threshold."""
-    if math.isfinite(view.small):
+    if view.discount:
         rows = np.column_stack(
-            [rows[:, :4], with_odds(rows[:, 4], view.odds_for(np.maximum(rows[:, 2], rows[:, 3])))]
+            [rows[:, :4], with_odds(rows[:, 4], view.discount.odds_for(np.maximum(rows[:, 2], rows[:, 3])))]
         )
     passing = int(np.count_nonzero(rows[:, 4] >= np.float64(threshold)))
     count = min(max(passing, _MIN_CANDIDATES), _MAX_CANDIDATES, len(rows))

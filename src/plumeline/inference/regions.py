@@ -13,7 +13,7 @@ from plumeline.media import rle
 from plumeline.schema.prediction import Prediction, Rle
 
 _STRIDE = 4
-_CAUTION = 3
+_CAUTION = 1.5
 """The segmenter's odds spread far wider than the detector's, so it takes a view's discount to this power."""
 
 
@@ -29,10 +29,12 @@ def _content_logits(view: View, logits: Floats) -> Floats:
 
 
 def _discounted(view: View, logits: Floats) -> Floats:
-    if math.isinf(view.small) or logits.max() <= 0:
+    if not view.discount or logits.max() <= 0:
         return logits
     _, regions, stats, _ = cv2.connectedComponentsWithStats((logits > 0).astype(np.uint8))
-    discounts = _CAUTION * np.log(view.odds_for(_STRIDE * stats[:, 2:4].max(axis=1)), dtype=np.float32)
+    discounts = _CAUTION * np.log(
+        view.discount.odds_for(_STRIDE * stats[:, 2:4].max(axis=1)), dtype=np.float32
+    )
     discounts[0] = 0  # the background
     return logits + discounts[regions]
 

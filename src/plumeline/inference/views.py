@@ -20,18 +20,26 @@ _SMALL = 1 / 8
 
 
 @dataclass(frozen=True)
+class Discount:
+    """What keeps the closer look from adding false alarms. The powers were chosen on validation images."""
+
+    parts: int
+    small: float
+    """In the view's pixels. Most false alarms are larger, and the whole view can judge those better."""
+
+    def odds_for(self, long_sides: np.ndarray) -> np.ndarray:
+        """The factor on the odds of findings of these sizes."""
+        return self.parts**-0.25 * np.minimum(1, self.small / np.maximum(long_sides, 1)) ** 2
+
+
+@dataclass(frozen=True)
 class View:
     pixels: Pixels
     """In one of the buckets: the window's content at the top left, and grey beyond it."""
     window: Window
     """What it shows of the original."""
     content: Size
-    small: float = math.inf
-    """In its own pixels. Larger findings are discounted, because the whole view can judge those better."""
-
-    def odds_for(self, long_sides: np.ndarray) -> np.ndarray:
-        """The factor on the odds of findings of these sizes."""
-        return np.minimum(1, self.small / np.maximum(long_sides, 1))
+    discount: Discount | None = None
 
     @property
     def scale(self) -> np.ndarray:
@@ -47,8 +55,7 @@ class Framing:
     size: Size
     image_size: int
     parts: list[Window]
-    small: float = math.inf
-    """For the parts' views."""
+    discount: Discount | None = None
 
     @classmethod
     def of(cls, size: Size, image_size: int, tile: int | None) -> Self:
@@ -56,7 +63,7 @@ class Framing:
         if tile is None:
             count = min(_MOST_ACROSS, round(max(size) / image_size / _MOST_SHRINKING))
             parts = grid(size, count) if count > 1 else []
-            return cls(size, image_size, parts, _SMALL * image_size)
+            return cls(size, image_size, parts, Discount(len(parts), _SMALL * image_size))
         parts = tiles(size, tile) if 0 < tile < max(size) else []
         if len(parts) > MAX_TILES:
             raise TooLarge(
@@ -73,10 +80,12 @@ class Framing:
     def views(self, pixels: Pixels) -> list[View]:
         picture = images.Picture(pixels, self.size)
         whole = view_of(picture, (0, 0, *self.size), self.image_size)
-        return [whole, *(view_of(picture, part, self.image_size, self.small) for part in self.parts)]
+        return [whole, *(view_of(picture, part, self.image_size, self.discount) for part in self.parts)]
 
 
-def view_of(picture: images.Picture, window: Window, image_size: int, small: float = math.inf) -> View:
+def view_of(
+    picture: images.Picture, window: Window, image_size: int, discount: Discount | None = None
+) -> View:
     left, top, right, bottom = window
     size = right - left, bottom - top
     fx, fy = np.divide(images.size_of(picture.pixels), picture.size)
@@ -87,4 +96,4 @@ def view_of(picture: images.Picture, window: Window, image_size: int, small: flo
     padded = cv2.copyMakeBorder(
         images.resize(crop, content), *borders, cv2.BORDER_CONSTANT, value=[PADDING_GREY] * 3
     )
-    return View(np.asarray(padded, np.uint8), window, content, small)
+    return View(np.asarray(padded, np.uint8), window, content, discount)
