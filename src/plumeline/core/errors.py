@@ -4,6 +4,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
+MISSES_PICTURE = "lies wholly outside the picture"
+"""In the refusal of an ignored zone. It is the one invalid request that depends on the file."""
+
 
 class PlumelineError(Exception):
     status = 500

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from plumeline.core.errors import InvalidRequest
+from plumeline.core.errors import MISSES_PICTURE, InvalidRequest
 from plumeline.core.geometry import Size
 from plumeline.schema.prediction import Box, Prediction, Reply
 
 _IGNORED_SHARE = 0.5
-MISSES_PICTURE = "lies wholly outside the picture"
 
 
 def check_inside(zones: Sequence[Box], size: Size) -> None:

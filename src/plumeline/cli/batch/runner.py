@@ -12,6 +12,7 @@ from typing import Any
 from plumeline.cli.batch.inputs import OUTPUT_MARK, named_as_video
 from plumeline.client import Client
 from plumeline.core.errors import (
+    MISSES_PICTURE,
     BrokenMedia,
     CannotSee,
     Overloaded,
@@ -23,7 +24,6 @@ from plumeline.core.errors import (
 )
 from plumeline.schema.prediction import Box, Reply
 from plumeline.schema.video_lines import FrameLine, Summary
-from plumeline.schema.zones import MISSES_PICTURE
 
 _AHEAD = 3
 _ANNOTATED_LONG_SIDE = 2560
