@@ -79,9 +79,8 @@ class Predictor:
         if not all(np.isfinite(output).all() for output in outputs):
             raise BrokenVersion("The network's output is not a number. Use another version.")
         odds = self.point.odds
-        least = with_odds(prepared.threshold, 1 / odds) * (
-            1 - 1e-9
-        )  # rounding must not lose one at the threshold
+        # Rounding must not lose a finding that lies exactly at the threshold.
+        least = with_odds(prepared.threshold, 1 / odds) * (1 - 1e-9)
         predictions, score = _FINDERS[self.spec.task](prepared.views, outputs, least)
         width, height = prepared.views[0].window[2:]
         reply = Reply(
