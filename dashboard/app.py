@@ -1,10 +1,11 @@
-"""The dashboard's frame: its look and its three pages."""
+"""The dashboard's frame: its look and its pages."""
 
 from pathlib import Path
 
 import streamlit as st
 
 from parts.notices import friendly_errors
+from parts.sign_in import account
 
 HERE = Path(__file__).parent
 
@@ -13,8 +14,9 @@ st.logo(str(HERE / "logo.svg"), size="large")
 st.html(HERE / "style.css")
 pages = [
     st.Page("views/try_it.py", title="Try it", default=True),
-    st.Page("views/compare.py", title="Compare versions"),
+    st.Page("views/compare.py", title="Compare"),
     st.Page("views/registry.py", title="Registry"),
 ]
 with friendly_errors():
+    account()
     st.navigation(pages, position="top").run()

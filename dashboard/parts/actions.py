@@ -1,6 +1,5 @@
 """Promoting and rolling back, for engineers."""
 
-import time
 from collections.abc import Callable
 from functools import partial
 
@@ -13,32 +12,14 @@ from plumeline.lifecycle.promote import Promoter, Promotion, Proposal, Rollback
 from plumeline.models.catalog import MODELS
 from plumeline.schema.aliases import CHAMPION
 
-from logic.access import may_change_registry
 from parts.notices import friendly_errors, notice
 from parts.registry_access import label_of, registry
-
-_BY = "dashboard"
-
-
-def _signed_in() -> bool:
-    secret, address = load_settings().admin_secret, st.get_option("server.address")
-    if may_change_registry(address, secret, st.session_state.get("secret", "")):
-        return True
-    if not secret:
-        notice("note", "This dashboard is read-only. Set PLUMELINE_ADMIN_SECRET to let engineers sign in.")
-        return False
-    with st.form("sign in", width=420):
-        given = st.text_input("Admin secret", type="password")
-        if st.form_submit_button("Sign in"):
-            if may_change_registry(address, secret, given):
-                st.session_state["secret"] = given
-                st.rerun()
-            time.sleep(1)  # slows guessing
-            notice("problem", "That is not the admin secret.")
-    return False
+from parts.sign_in import sign_in_form, visitor
 
 
 def _finish(move: Callable[[], None], version: int) -> None:
+    if not visitor().may_act:
+        st.rerun()
     with friendly_errors():
         with st.spinner("Waiting for it to go live"):
             move()
@@ -62,7 +43,9 @@ def _confirm_promotion(promoter: Promoter, model: str, proposal: Promotion) -> N
     st.text("\n".join(line for line in proposal.verdict.report if line not in refusals))
     reason = st.text_input("Reason" if passed else "Reason for overriding the gate")
     if st.button(f"Promote version {proposal.version}{'' if passed else ' anyway'}", type="primary"):
-        _finish(partial(promoter.promote, proposal, reason, force=not passed, by=_BY), proposal.version)
+        _finish(
+            partial(promoter.promote, proposal, reason, force=not passed, by=visitor().name), proposal.version
+        )
 
 
 @st.dialog("Roll back?")
@@ -72,11 +55,12 @@ def _confirm_rollback(promoter: Promoter, model: str, proposal: Rollback) -> Non
         notice("unsure", fault, "Passed over")
     reason = st.text_input("Reason")
     if st.button(f"Roll back to version {proposal.version}", type="primary"):
-        _finish(partial(promoter.roll_back, proposal, reason, _BY), proposal.version)
+        _finish(partial(promoter.roll_back, proposal, reason, visitor().name), proposal.version)
 
 
 def show_actions(overview: Overview) -> None:
-    if not _signed_in():
+    if not visitor().may_act:
+        sign_in_form("promote and roll back")
         return
     others = {
         version.number: label_of(version) for version in overview.versions if CHAMPION not in version.aliases

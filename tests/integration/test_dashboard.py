@@ -11,6 +11,7 @@ from support.registering import copy_version, corrupt
 from support.servers import BIN, Process, clean_environment, eventually
 
 from plumeline.processes.ports import free_ports
+from plumeline.registry.history import whoami
 
 PHOTO = smoke_photo()
 
@@ -102,9 +103,9 @@ def test_two_versions_compare_on_a_video_and_on_their_records(stack, tmp_path):
 
 
 def test_the_links_lead_from_each_page_to_each_other(stack):
-    shown = {"Try it": "Is there smoke?", "Compare versions": "Version 1 · champion", "Registry": "History"}
+    shown = {"Try it": "Is there smoke?", "Compare": "Version 1 · champion", "Registry": "History"}
     with open_page(stack.dashboard) as visitor:
-        for page in ("Compare versions", "Registry", "Compare versions", "Try it", "Registry", "Try it"):
+        for page in ("Compare", "Registry", "Compare", "Try it", "Registry", "Try it"):
             visitor.page.get_by_role("link", name=page).click()
             visitor.sees(shown[page])
             if page != "Try it":
@@ -141,8 +142,8 @@ def test_promote_and_roll_back(stack, tmp_path):
         visitor.click("Roll back to version 1")
         visitor.sees("Version 1 is live")
         assert [(move["kind"], move["by"]) for move in stack.history()[-2:]] == [
-            ("promote", "dashboard"),
-            ("rollback", "dashboard"),
+            ("promote", whoami()),
+            ("rollback", whoami()),
         ]
 
         stack.registry.set_alias(

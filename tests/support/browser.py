@@ -35,6 +35,11 @@ class Visitor:
     def click(self, name):
         self.page.get_by_role("button", name=name, exact=True).click()
 
+    def sign_in(self, name, secret):
+        self.page.get_by_role("textbox", name="Your name").first.fill(name)
+        self.page.get_by_role("textbox", name="Admin secret").first.fill(secret)
+        self.page.get_by_role("button", name="Sign in", exact=True).first.click()
+
     def download(self, name):
         with self.page.expect_download() as started:
             self.page.get_by_test_id("stDownloadButton").filter(has_text=name).first.click()

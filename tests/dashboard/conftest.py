@@ -1,0 +1,5 @@
+import sys
+
+from plumeline.core.assets import asset
+
+sys.path.append(str(asset("dashboard")))  # as Streamlit does for the app
