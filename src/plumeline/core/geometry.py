@@ -74,3 +74,10 @@ def intersections(a: Floats, b: Floats) -> Floats:
     """(N, 4) and (M, 4) to (N, M)."""
     sides = np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])
     return sides.clip(min=0).prod(axis=2)
+
+
+def strips(size: Size) -> list[slice]:
+    """Rows of about a megapixel each, for work whose intermediate copies must stay small."""
+    width, height = size
+    step = max(1, 2**20 // width)
+    return [slice(top, min(top + step, height)) for top in range(0, height, step)]

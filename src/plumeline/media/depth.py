@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from plumeline.core.geometry import Pixels
+from plumeline.core.geometry import Pixels, strips
 
 _WHITES = (2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)
 _HOT_PIXELS = 1e-4
@@ -19,8 +19,11 @@ def white_of(values: np.ndarray) -> int:
 
 def to_bytes(values: np.ndarray, white: int | None = None) -> Pixels:
     white = white or white_of(values)
-    values = np.nan_to_num(values).clip(min=0).astype(np.float32)
-    return np.asarray(cv2.convertScaleAbs(values, alpha=255 / white), np.uint8)
+    scaled = np.empty(values.shape, np.uint8)
+    for rows in strips((values.shape[1], values.shape[0])):
+        strip = np.nan_to_num(values[rows]).clip(min=0).astype(np.float32)
+        scaled[rows] = cv2.convertScaleAbs(strip, alpha=255 / white)
+    return scaled
 
 
 def is_deep_colour(image: Image.Image) -> bool:
@@ -33,8 +36,8 @@ def is_deep_colour(image: Image.Image) -> bool:
 
 def lost_its_range(image: Image.Image) -> bool:
     """Whether the high bytes are those of 14 bits or fewer."""
-    colours = np.asarray(image)[..., :3]
-    return bool(np.count_nonzero(colours > _WHITES[-2] // 256 + 1) <= _HOT_PIXELS * colours.size)
+    counts = np.reshape(image.histogram(), (-1, 256))[:3]
+    return bool(counts[:, _WHITES[-2] // 256 + 2 :].sum() <= _HOT_PIXELS * counts.sum())
 
 
 def reread(data: bytes, page: int) -> Image.Image:

@@ -15,7 +15,7 @@ import pillow_heif
 from PIL import ExifTags, Image, JpegImagePlugin, TiffImagePlugin, UnidentifiedImageError
 
 from plumeline.core.errors import BrokenMedia, PlumelineError, TooLarge, UnsupportedMedia, in_one_line
-from plumeline.core.geometry import Pixels, Size, fitted
+from plumeline.core.geometry import Pixels, Size, fitted, strips
 from plumeline.core.limits import MAX_IMAGE_PIXELS
 from plumeline.media import depth, heif, integrity, jpeg
 
@@ -126,6 +126,15 @@ def pages(image: Image.Image) -> Iterator[int]:
             yield number
 
 
+def stored_size(data: bytes) -> Size:
+    """Of the picture that `decode` would read, from the header alone."""
+    image = open_image(data)
+    if image.format == "TIFF":
+        with damage_reported():
+            image.seek(next(pages(image), 0))
+    return image.size
+
+
 def format_of(head: bytes) -> str | None:
     """Pillow's name for the format that a file's first bytes announce."""
     if head.startswith(jpeg.START):
@@ -181,9 +190,13 @@ def has_lost_data(data: bytes) -> bool:
 def _to_rgb(image: Image.Image) -> Pixels:
     if image.mode.startswith(("I", "F")):  # Pillow's own conversion clips these to white
         image = Image.fromarray(depth.to_bytes(np.asarray(image)))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, _BEHIND_ALPHA), image.convert("RGBA"))
-    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    pixels = np.empty((image.height, image.width, 3), np.uint8)
+    for rows in strips(image.size):
+        strip = image.crop((0, rows.start, image.width, rows.stop))
+        if strip.has_transparency_data:
+            strip = Image.alpha_composite(Image.new("RGBA", strip.size, _BEHIND_ALPHA), strip.convert("RGBA"))
+        pixels[rows] = np.asarray(strip.convert("RGB"))
+    return pixels
 
 
 def _decode_jpeg(image: Image.Image, data: bytes, long_side: int | None) -> Picture:
@@ -195,7 +208,7 @@ def _decode_jpeg(image: Image.Image, data: bytes, long_side: int | None) -> Pict
     if (orientation := _orientation(image)) not in _UPRIGHT:
         return Picture(pixels, stored.size)
     turned, size = _upright(Image.fromarray(pixels), stored.size, orientation)
-    return Picture(np.asarray(turned), size)
+    return Picture(_to_rgb(turned), size)
 
 
 def decode_page(image: Image.Image, data: bytes) -> Picture:
