@@ -10,7 +10,6 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.types import ASGIApp
 
 from plumeline.api import images, videos
-from plumeline.api.admission import Admission
 from plumeline.api.errors import handle_errors
 from plumeline.api.guard import Guard
 from plumeline.api.service import ERRORS, Service, service_of
@@ -66,9 +65,7 @@ def create_app(settings: Settings, node: Node) -> ASGIApp:
         static_url="/docs/assets",
         swagger_ui_parameters={"validatorUrl": None},
     )
-    app.state.service = Service(
-        node, Admission("images", settings.max_requests), Admission("videos", settings.max_videos)
-    )
+    app.state.service = Service(settings, node)
     for part in (images.router, videos.router, router):
         app.include_router(part)
     handle_errors(app)

@@ -1,54 +1,60 @@
-"""Reading a request's file and the fields beside it, however they are sent, within a limit."""
+"""Finding a request's file and the fields beside it, however they are sent."""
 
 import asyncio
 import binascii
 import json
-import tempfile
 from collections.abc import AsyncGenerator
-from typing import IO
+from dataclasses import dataclass
 
-from fastapi import Request
-from starlette.datastructures import UploadFile
+from starlette.datastructures import Headers, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from plumeline.api.queries import Fields
 from plumeline.core.errors import InvalidRequest, TooLarge
 from plumeline.core.limits import MAX_IMAGE_BYTES, MAX_VIDEO_BYTES
+from plumeline.core.tasks import to_the_end
 
 _FIELDS = ("data", "file", "image", "video")
-_STALL_SECONDS = 30
 _FORM_OVERHEAD = 2**16
+_MOST_FORM_FIELDS = 100
 
 
-def _too_large(what: str, limit: int) -> TooLarge:
-    return TooLarge(f"The {what} is larger than the limit of {limit // 2**20} MB. Send a smaller one.")
+@dataclass(frozen=True)
+class Limit:
+    what: str
+    file_bytes: int
+    body_bytes: int
+    """With room for the file's wrapping."""
+
+    def refusal(self) -> TooLarge:
+        return TooLarge(
+            f"The {self.what} is larger than the limit of {self.file_bytes // 2**20} MB. Send a smaller one."
+        )
 
 
-async def _chunks(request: Request, limit: int, refusal: TooLarge) -> AsyncGenerator[bytes, None]:
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise refusal
-    received, stream = 0, request.stream()
+IMAGE = Limit("image", MAX_IMAGE_BYTES, MAX_IMAGE_BYTES + _FORM_OVERHEAD)
+JSON_IMAGE = Limit("image", MAX_IMAGE_BYTES, MAX_IMAGE_BYTES * 7 // 5)
+VIDEO = Limit("video", MAX_VIDEO_BYTES, MAX_VIDEO_BYTES + _FORM_OVERHEAD)
+
+
+def _content_type(headers: Headers) -> str:
+    return headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def is_form(headers: Headers) -> bool:
+    return _content_type(headers) == "multipart/form-data"
+
+
+def image_limit(headers: Headers) -> Limit:
+    return JSON_IMAGE if _content_type(headers) == "application/json" else IMAGE
+
+
+async def form_file(headers: Headers, chunks: AsyncGenerator[bytes, None]) -> tuple[UploadFile, Fields]:
+    parser = MultiPartParser(
+        headers, chunks, max_files=4, max_fields=_MOST_FORM_FIELDS, max_part_size=_FORM_OVERHEAD
+    )
     try:
-        while True:
-            async with asyncio.timeout(_STALL_SECONDS):
-                if (chunk := await anext(stream, None)) is None:
-                    return
-            if (received := received + len(chunk)) > limit:
-                raise refusal
-            yield chunk
-    except TimeoutError:
-        raise InvalidRequest(f"The upload stalled for {_STALL_SECONDS} s. Send it again.") from None
-
-
-def _content_type(request: Request) -> str:
-    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
-
-
-async def _form_file(request: Request, limit: int, refusal: TooLarge) -> tuple[IO[bytes], Fields]:
-    try:
-        form = await MultiPartParser(
-            request.headers, _chunks(request, limit + _FORM_OVERHEAD, refusal), max_files=4
-        ).parse()
+        form = await parser.parse()
     except (MultiPartException, ValueError) as error:
         raise InvalidRequest(
             f"The form cannot be read ({error}). Send one file, as with curl -F data=@photo.jpg."
@@ -59,7 +65,7 @@ async def _form_file(request: Request, limit: int, refusal: TooLarge) -> tuple[I
         raise InvalidRequest(
             "Send exactly one file, in a field named data, file or image: curl -F data=@photo.jpg."
         )
-    return files[0][1].file, [(name, value) for name, value in form.multi_items() if isinstance(value, str)]
+    return files[0][1], [(name, value) for name, value in form.multi_items() if isinstance(value, str)]
 
 
 def _from_json(body: bytes) -> tuple[bytes, Fields]:
@@ -75,33 +81,8 @@ def _from_json(body: bytes) -> tuple[bytes, Fields]:
         ) from None
 
 
-async def read_image(request: Request) -> tuple[bytes, Fields]:
-    refusal, kind = _too_large("image", MAX_IMAGE_BYTES), _content_type(request)
-    if kind == "multipart/form-data":
-        file, fields = await _form_file(request, MAX_IMAGE_BYTES, refusal)
-        with file:
-            return file.read(), fields
-    limit = MAX_IMAGE_BYTES * 7 // 5 if kind == "application/json" else MAX_IMAGE_BYTES
-    body = b"".join([chunk async for chunk in _chunks(request, limit, refusal)])
-    fields = []
+async def image_in(body: bytes) -> tuple[bytes, Fields]:
+    """The body itself, or the file and the fields in it if it is JSON."""
     if body[:64].lstrip().startswith(b"{"):  # by content: curl -d labels JSON as a form
-        body, fields = await asyncio.to_thread(_from_json, body)
-    if len(body) > MAX_IMAGE_BYTES:
-        raise refusal
-    return body, fields
-
-
-async def read_video(request: Request) -> tuple[IO[bytes], Fields]:
-    """Into a file with no name, which nothing can leave behind. An MP4's index may come last."""
-    refusal = _too_large("video", MAX_VIDEO_BYTES)
-    if _content_type(request) == "multipart/form-data":
-        return await _form_file(request, MAX_VIDEO_BYTES, refusal)
-    file = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
-    try:
-        async for chunk in _chunks(request, MAX_VIDEO_BYTES, refusal):
-            await asyncio.to_thread(file.write, chunk)
-        file.seek(0)
-    except BaseException:
-        file.close()
-        raise
-    return file, []
+        return await to_the_end(asyncio.to_thread(_from_json, body))
+    return body, []

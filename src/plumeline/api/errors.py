@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from plumeline.core.errors import InvalidRequest, PlumelineError, Unavailable
+from plumeline.core.errors import Abandoned, InvalidRequest, PlumelineError
 
 _REWORDED = {"extra_forbidden": "No such parameter. /docs lists those of each route"}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "2"}}
@@ -29,9 +29,7 @@ def as_ours(error: Exception) -> PlumelineError:
             )
             return InvalidRequest("; ".join(problems) + ".")
         case ClientDisconnect():
-            return InvalidRequest("The upload was cut off.")
-        case OSError():
-            return Unavailable(f"The server could not hold the upload ({error.strerror}). Try again later.")
+            return Abandoned("The upload was cut off.")
     return PlumelineError("The server failed, and nothing was looked at. Its log says why.")
 
 
@@ -49,6 +47,6 @@ def handle_errors(app: FastAPI) -> None:
         body = {"code": code, "message": f"{str(error.detail).rstrip('.')}. See /docs for the routes."}
         return JSONResponse(body, error.status_code, error.headers)
 
-    for kind in (PlumelineError, RequestValidationError, ClientDisconnect, OSError, Exception):
+    for kind in (PlumelineError, RequestValidationError, ClientDisconnect, Exception):
         app.add_exception_handler(kind, ours)
     app.add_exception_handler(HTTPException, routing)

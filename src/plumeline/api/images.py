@@ -5,14 +5,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from plumeline.api.bodies import image_in, image_limit
+from plumeline.api.jobs import admitted
 from plumeline.api.queries import ImageQuery
-from plumeline.api.service import FILE_BODIES, Service, add_model_routes, service_of
-from plumeline.api.uploads import read_image
-from plumeline.core.errors import BrokenMedia
+from plumeline.api.service import FILE_BODIES, add_model_routes, service_of
+from plumeline.core.tasks import to_the_end
 from plumeline.media import images, overlay
-from plumeline.schema import zones
 from plumeline.schema.prediction import Format, Reply
-from plumeline.serving.wire import Options
 
 _MEDIA_TYPES = {"json": "application/json", "overlay": "image/jpeg", "mask": "image/png"}
 _JPEG_MAX_SIDE = 65500
@@ -26,37 +25,20 @@ def _draw(image: bytes, reply: Reply, form: Format) -> bytes:
     )
 
 
-async def _rendered(service: Service, image: bytes, reply: Reply, form: Format) -> bytes:
-    if form == "json":
-        return reply.to_json().encode()
-    async with service.drawing:
-        return await asyncio.to_thread(_draw, image, reply, form)
-
-
 async def predict(request: Request, query: Annotated[ImageQuery, Query()]) -> Response:
     """Look for smoke in one image. Coordinates are pixels of the upright original."""
-    service, model = service_of(request), request.path_params["model"]
-    service.node.serves(model)
-    with service.metrics.request("predictions", model) as labels, service.images.place():
-        image, fields = await read_image(request)
-        if fields or request.query_params:
-            query = ImageQuery.of([*request.query_params.multi_items(), *fields])
-        if not image:
-            raise BrokenMedia(images.EMPTY)
-        with await service.node.lease(model, request.path_params.get("ref")) as lease:
-            labels.version = str(lease.slot.key.version)
-            answer = await lease.predict(image, Options(confidence=query.confidence, tile=query.tile))
-        if query.format == "json" and not query.ignore and not answer.outcome.cannot_see:
-            service.metrics.looked(labels, answer.outcome.smoke, cannot_see=False)
-            body = answer.body  # as the handler wrote it, which saves parsing it
+    model, ref = request.path_params["model"], request.path_params.get("ref")
+    async with admitted(request, "predictions", model, ref, image_limit(request.headers)) as job:
+        image, fields = await image_in(job.body)
+        if given := [*request.query_params.multi_items(), *job.fields, *fields]:
+            query = ImageQuery.of(given)
+        if query.format == "json":
+            body = await job.reply_json(image, query)
         else:
-            reply = Reply.model_validate_json(answer.body)
-            zones.check_inside(query.ignore, (reply.image.width, reply.image.height))
-            reply = zones.outside(reply, query.ignore)
-            service.metrics.looked(labels, reply.smoke, reply.cannot_see)
-            body = await _rendered(service, image, reply.answered(), query.format)
-        headers = {"X-Model-Name": model, "X-Model-Version": labels.version}
-        return Response(body, headers=headers, media_type=_MEDIA_TYPES[query.format])
+            reply = await job.reply(image, query)
+            async with service_of(request).drawing:
+                body = await to_the_end(asyncio.to_thread(_draw, image, reply, query.format))
+        return Response(body, headers=job.headers, media_type=_MEDIA_TYPES[query.format])
 
 
 router = APIRouter(tags=["Images"])

@@ -1,14 +1,17 @@
 """What the routes share."""
 
 import asyncio
-from dataclasses import dataclass, field
 from typing import Any
 
 from fastapi import APIRouter, Request
 
-from plumeline.api.admission import Admission
+from plumeline.api.admission import Budget
+from plumeline.api.bodies import JSON_IMAGE, VIDEO
 from plumeline.api.errors import ErrorBody
+from plumeline.api.memory import Memory
 from plumeline.api.metrics import Metrics
+from plumeline.api.spool import Spool
+from plumeline.core.settings import Settings
 from plumeline.models.catalog import MODELS
 from plumeline.serving.node import Node
 
@@ -19,16 +22,24 @@ ERRORS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": ErrorBody, "description": "The request is at fault, or the node is overloaded (429)"},
     "5XX": {"model": ErrorBody, "description": "Nothing was looked at"},
 }
+_IMAGES_IN_MEMORY = 64 * 2**20
 
 
-@dataclass
+def _places(count: int, what: str) -> Budget:
+    return Budget(count, f"This node is already working on {count} {what}.")
+
+
 class Service:
-    node: Node
-    images: Admission
-    videos: Admission
-    metrics: Metrics = field(default_factory=Metrics)
-    drawing: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(2))
-    """A full-size overlay takes hundreds of megabytes."""
+    def __init__(self, settings: Settings, node: Node) -> None:
+        self.node = node
+        self.metrics = Metrics()
+        self.memory = Memory(settings.request_memory)
+        self.image_places = _places(settings.max_requests, "images")
+        self.video_places = _places(settings.max_videos, "videos")
+        self.image_spool = Spool(settings.max_requests * JSON_IMAGE.body_bytes, _IMAGES_IN_MEMORY)
+        self.video_spool = Spool(settings.max_videos * VIDEO.body_bytes, in_memory=0)
+        self.drawing = asyncio.Semaphore(2)
+        """So that overlays leave cores to the workers."""
 
 
 def service_of(request: Request) -> Service:

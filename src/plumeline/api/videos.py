@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, aclosing, suppress
 from typing import Annotated
@@ -11,11 +11,16 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
+from plumeline.api import memory
+from plumeline.api.bodies import VIDEO
+from plumeline.api.departure import while_connected
 from plumeline.api.metrics import Labels
 from plumeline.api.queries import VideoQuery
 from plumeline.api.service import FILE_BODIES, Service, add_model_routes, service_of
-from plumeline.api.uploads import read_video
+from plumeline.api.spool import Upload
 from plumeline.core.errors import PlumelineError
+from plumeline.core.geometry import Size
+from plumeline.core.tasks import to_the_end
 from plumeline.inference.views import Framing
 from plumeline.media import images
 from plumeline.schema import zones
@@ -33,8 +38,19 @@ _STALL_SECONDS = 60
 
 
 class _Run:
-    def __init__(self, video: Video, query: VideoQuery, lease: Lease, decoder: ThreadPoolExecutor) -> None:
-        self._video, self._query, self._lease, self._decoder = video, query, lease, decoder
+    def __init__(
+        self,
+        video: Video,
+        query: VideoQuery,
+        lease: Lease,
+        decoder: ThreadPoolExecutor,
+        claim_memory: Callable[[Size], Awaitable[None]],
+    ) -> None:
+        self._video = video
+        self._query = query
+        self._lease = lease
+        self._decoder = decoder
+        self._claim_memory = claim_memory
         threshold = lease.slot.facts.threshold if query.confidence is None else query.confidence
         model = ModelId(name=lease.slot.key.model, version=lease.slot.key.version)
         self._analysis = ClipAnalysis(model, threshold, query.ignore)
@@ -59,6 +75,8 @@ class _Run:
                     sampled = await loop.run_in_executor(self._decoder, next, frames, None)
                 except PlumelineError as error:  # the frames before the damage still count
                     sampled, damage = None, error
+                if sampled and not pending and not self._analysis.frames:  # the first tells their size
+                    await self._claim_memory(sampled[0].size)
                 if sampled:
                     pending.append(asyncio.create_task(self._predict(*sampled)))
                 while pending and (not sampled or len(pending) >= _AHEAD or pending[0].done()):
@@ -123,24 +141,37 @@ async def _as_text(
         line = await anext(rest, None)
 
 
+async def _start(
+    service: Service, upload: Upload, query: VideoQuery, lease: Lease, held: AsyncExitStack
+) -> AsyncIterator[VideoLine]:
+    """What the analysis needs goes into `held`."""
+    claims = await held.enter_async_context(AsyncExitStack())
+
+    async def claim_memory(frame: Size) -> None:
+        await claims.enter_async_context(service.memory.for_decoding(memory.for_video(frame, upload.size)))
+
+    video = held.enter_context(await to_the_end(asyncio.to_thread(Video, upload.file.file, query.interval)))
+    decoder = ThreadPoolExecutor(1)
+    held.push_async_callback(asyncio.to_thread, decoder.shutdown)  # before the file closes under it
+    held.callback(video.interrupt)
+    return await held.enter_async_context(aclosing(_Run(video, query, lease, decoder, claim_memory).lines()))
+
+
 async def analyse(request: Request, query: Annotated[VideoQuery, Query()]) -> Response:
     """Look for smoke in a video. One JSON line for each sampled frame; the last is a summary or an error."""
     service, model = service_of(request), request.path_params["model"]
     service.node.serves(model)
     async with AsyncExitStack() as held:
         labels = held.enter_context(service.metrics.request("videos", model))
-        held.enter_context(service.videos.place())
+        service.video_places.refuse_if_full()
         lease = held.enter_context(await service.node.lease(model, request.path_params.get("ref")))
         labels.version = str(lease.slot.key.version)
-        file, fields = await read_video(request)
-        held.enter_context(file)
-        query = VideoQuery.of([*request.query_params.multi_items(), *fields])
-        video = held.enter_context(await asyncio.to_thread(Video, file, query.interval))
-        decoder = ThreadPoolExecutor(1)
-        held.push_async_callback(asyncio.to_thread, decoder.shutdown)  # before the file closes under it
-        held.callback(video.interrupt)
-        lines = await held.enter_async_context(aclosing(_Run(video, query, lease, decoder).lines()))
-        text = _as_text(await anext(lines), lines, service, labels)
+        upload = await held.enter_async_context(service.video_spool.receive(request, VIDEO))
+        query = VideoQuery.of([*request.query_params.multi_items(), *upload.fields])
+        async with while_connected(request):
+            await held.enter_async_context(service.video_places.claim())
+            lines = await _start(service, upload, query, lease, held)
+            text = _as_text(await anext(lines), lines, service, labels)
         return _Lines(text, held.pop_all(), {"X-Model-Name": model, "X-Model-Version": labels.version})
 
 

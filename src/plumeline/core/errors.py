@@ -62,6 +62,12 @@ class Overloaded(PlumelineError):
     status, code = 429, "overloaded"
 
 
+class Abandoned(PlumelineError):
+    """The caller has left, so only the metrics see it. The status is nginx's."""
+
+    status, code = 499, "abandoned"
+
+
 class TrainingFailed(PlumelineError):
     code = "training_failed"
 

@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -31,12 +31,15 @@ class Settings(BaseSettings):
     models: Listed = []
     """Those that a node serves. Empty means all."""
     model_store: Path | None = None
+    device: Literal["auto", "cpu", "cuda"] = "auto"
     workers: int | None = Field(default=None, ge=1)
     quiet_seconds: float = Field(default=60, gt=0)
     max_loaded: int = Field(default=2, ge=1)
     max_stored: int = Field(default=12, ge=1)
     max_requests: int = Field(default=32, ge=1)
     max_videos: int = Field(default=2, ge=1)
+    request_memory: int = Field(default=3584, ge=256)
+    """In megabytes, for all requests together."""
     token_minutes: float = Field(default=60, gt=0)
 
     @field_validator("api_key", "models", mode="before")

@@ -10,6 +10,7 @@ from types import TracebackType
 from typing import Self
 
 from plumeline.core.errors import BrokenVersion, Overloaded, PlumelineError, Unavailable
+from plumeline.core.tasks import to_the_end
 from plumeline.datasets.synthetic import example
 from plumeline.media import images
 from plumeline.schema.prediction import Reply
@@ -64,7 +65,7 @@ class Lease:
 
     async def predict(self, image: bytes, options: Options) -> Answer:
         async with self.slot.semaphore:
-            return await self._runtime.predict(self.slot.key, image, options)
+            return await to_the_end(self._runtime.predict(self.slot.key, image, options))
 
 
 class Pool:
