@@ -1,7 +1,6 @@
 """Child processes that leave nothing behind, even after their parent is killed."""
 
 import logging
-import secrets
 import subprocess
 import threading
 import time
@@ -27,7 +26,8 @@ def _copy_to_log(stream: IO[bytes], file: Path) -> None:
 class Child:
     """A process with its descendants, known by a mark in their environment.
 
-    The mark is noted in `folder`, so that `start` and `stop` also end what a killed parent left.
+    The mark names `folder` by its inode. So `start` and `stop` also end what a killed parent left, even
+    after the folder has moved, and never what runs on a copy of it.
     """
 
     _MARK = "PLUMELINE_CHILD"
@@ -36,9 +36,13 @@ class Child:
         folder.mkdir(parents=True, exist_ok=True)
         self.name = name
         self.log = folder / f"{name}.log"
-        self._note = folder / f"{name}.mark"
+        self.mark = f"{name}-{folder.stat().st_dev:x}-{folder.stat().st_ino:x}"
         self._process: subprocess.Popen[bytes] | None = None
-        self._mark = self._note.read_text() if self._note.exists() else ""
+
+    @property
+    def pid(self) -> int:
+        assert self._process
+        return self._process.pid
 
     @property
     def running(self) -> bool:
@@ -46,11 +50,9 @@ class Child:
 
     def start(self, command: Sequence[str], environment: Mapping[str, str], cwd: Path) -> None:
         self.stop(patience=1)
-        self._mark = secrets.token_hex(8)
-        self._note.write_text(self._mark)
         self._process = subprocess.Popen(
             command,
-            env={**environment, self._MARK: self._mark},
+            env={**environment, self._MARK: self.mark},
             cwd=cwd,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -60,9 +62,9 @@ class Child:
         threading.Thread(target=_copy_to_log, args=(self._process.stdout, self.log), daemon=True).start()
 
     def _family(self) -> list[psutil.Process]:
-        everyone = psutil.process_iter(["environ"]) if self._mark else []
+        everyone = psutil.process_iter(["environ"])
         return [
-            process for process in everyone if (process.info["environ"] or {}).get(self._MARK) == self._mark
+            process for process in everyone if (process.info["environ"] or {}).get(self._MARK) == self.mark
         ]
 
     def stop(self, patience: float = 5) -> None:
@@ -79,5 +81,4 @@ class Child:
         if self._process:
             self._process.kill()
             self._process.wait()
-        self._process, self._mark = None, ""
-        self._note.unlink(missing_ok=True)
+        self._process = None
