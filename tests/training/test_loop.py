@@ -179,3 +179,11 @@ def test_augmented_labels_stay_on_their_pixels(white_boxes, seed, preset):
     assert len(canvas.boxes) and (white != canvas.mask).mean() < 0.05
     for left, top, right, bottom in canvas.boxes.round().astype(int):
         assert white[top:bottom, left:right].mean() > 0.7
+
+
+@pytest.mark.slow
+def test_a_checkpoint_from_a_cpu_resumes_where_gradients_are_scaled(tmp_path, synthetic, monkeypatch):
+    fit(trainer_for("bepanet", synthetic, tmp_path))
+    scaler = torch.amp.GradScaler
+    monkeypatch.setattr(torch.amp, "GradScaler", lambda kind, enabled: scaler(kind))
+    assert trainer_for("bepanet", synthetic, tmp_path).state.epoch == 1

@@ -1,6 +1,5 @@
 """What this machine really offers."""
 
-import ctypes
 import math
 import os
 from contextlib import suppress
@@ -16,12 +15,3 @@ def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
             if quota > 0:
                 cores = min(cores, math.ceil(quota / period))
     return cores
-
-
-def gpu_count() -> int:
-    """Asks the driver, which is far quicker than importing PyTorch."""
-    try:
-        driver, count = ctypes.CDLL("libcuda.so.1"), ctypes.c_int()
-    except OSError:
-        return 0
-    return count.value if driver.cuInit(0) == 0 and driver.cuDeviceGetCount(ctypes.byref(count)) == 0 else 0

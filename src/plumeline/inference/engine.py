@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
+from plumeline.core.devices import devices
 from plumeline.core.errors import BrokenVersion
-from plumeline.core.geometry import Floats, Pixels
-from plumeline.core.hardware import gpu_count, usable_cores
+from plumeline.core.geometry import Floats, Pixels, Size, bucket_for
+from plumeline.core.hardware import usable_cores
 from plumeline.schema.spec import WEIGHTS, Precision, Spec
 
 
@@ -19,11 +20,13 @@ class Engine(Protocol):
 
 
 def cuda_device() -> str | None:
-    if not gpu_count():  # saves importing PyTorch
-        return None
-    import torch
+    gpus = devices().gpus
+    return f"cuda:{gpus[0]}" if gpus else None
 
-    return "cuda" if torch.cuda.is_available() else None
+
+def common_sizes(spec: Spec) -> list[Size]:
+    """The inputs that an engine is made ready for before its first request."""
+    return [bucket_for(shape, spec.image_size) for shape in ((16, 9), (4, 3))]
 
 
 def runnable_precisions(device: str | None) -> list[Precision]:
@@ -35,6 +38,19 @@ def runnable_precisions(device: str | None) -> list[Precision]:
     return cpu_precisions()
 
 
+def _open_torch(folder: Path, spec: Spec, device: str, precision: Precision, may_halve: bool) -> Engine:
+    from plumeline.inference.half import CheckedHalf
+    from plumeline.inference.torch_engine import TorchEngine
+    from plumeline.networks.deploy import load_network
+
+    network, sizes = load_network(spec.architecture, folder / WEIGHTS), common_sizes(spec)
+    if may_halve:
+        half = CheckedHalf(TorchEngine(network, device, "fp16", sizes), TorchEngine(network, device))
+        if half.agrees(sizes[0]):
+            return half
+    return TorchEngine(network, device, precision, sizes)
+
+
 def open_engine(
     folder: Path,
     spec: Spec,
@@ -42,15 +58,14 @@ def open_engine(
     precision: Precision | None = None,
     threads: int | None = None,
 ) -> Engine:
-    """By default at the first precision that the version was measured at and this machine can run."""
+    """By default at the first precision that the version was measured at and this machine can run, or
+    on a GPU at fp16, if that was never measured and agrees with fp32."""
     runnable = runnable_precisions(device)
+    may_halve = not precision and "fp16" in runnable and "fp16" not in (*spec.precisions, *spec.dropped)
     if not (precision := precision or next((p for p in spec.precisions if p in runnable), None)):
         raise BrokenVersion(f"It was measured at none of this machine's precisions ({', '.join(runnable)}).")
     if device:
-        from plumeline.inference.torch_engine import TorchEngine
-        from plumeline.networks.deploy import load_network
-
-        return TorchEngine(load_network(spec.architecture, folder / WEIGHTS), device, precision)
+        return _open_torch(folder, spec, device, precision, may_halve)
     from plumeline.inference.openvino_engine import OpenVinoEngine
 
     return OpenVinoEngine(folder, precision, threads or usable_cores())

@@ -1,12 +1,14 @@
 """`plumeline serve`: a serving node alone."""
 
 import asyncio
+import logging
 import socket
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from plumeline.core.addresses import is_loopback, url_of
+from plumeline.core.devices import devices
 from plumeline.core.errors import InvalidRequest
 from plumeline.core.settings import Settings
 from plumeline.models.catalog import model_named
@@ -28,6 +30,7 @@ def claimed(settings: Settings, host: str, port: int, option: str) -> Iterator[s
         model_named(model)
     advice = "give this one its own PLUMELINE_HOME or PLUMELINE_MODEL_STORE"
     with sole_user(settings.store, advice), listen(host, port, option) as listener:
+        logging.getLogger(__name__).info("Serving on %s", devices())
         yield listener
 
 

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from filelock import FileLock, Timeout
 
+from plumeline.core.devices import devices
 from plumeline.core.errors import (
     Diverged,
     InvalidRequest,
@@ -205,7 +206,9 @@ def _lead(
     settings: Settings, registry: Registry, request: Request, cluster: Cluster, observer: Observer
 ) -> tuple[int, Package]:
     with Run.started(registry, request.model, request.preset, adopt=os.environ.get("MLFLOW_RUN_ID")) as run:
+        observer.say(f"Training on {devices()}")
         start, dataset = _prepare(settings, registry, request, observer)
+        cluster.meet()
         spec = Spec(architecture=start.architecture, image_size=start.recipe.image_size, notice=start.notice)
         origin = {
             "preset": request.preset,
@@ -239,6 +242,7 @@ def train(settings: Settings, request: Request, observer: Observer) -> tuple[int
     with joined() as cluster:
         if cluster.leads:
             return _lead(settings, registry, request, cluster, observer)
+        cluster.meet()  # by then a teacher's predictions are cached
         start, dataset = _prepare(settings, registry, request, Observer(lambda _: None, lambda _: None))
         with _workspace(settings, start, dataset, cluster.rank) as folder:
             _trainer(start, dataset, folder, cluster).fit(lambda _: None, lambda _: None)

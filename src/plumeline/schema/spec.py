@@ -61,6 +61,8 @@ class Spec(BaseModel):
         default={"fp32": OperatingPoint(threshold=0.5)}, min_length=1
     )
     """Those that may be served, the preferred one first. A node takes the first that it can run."""
+    dropped: tuple[Precision, ...] = Field(default=(), exclude_if=lambda dropped: not dropped)
+    """Those that were measured and may not be served."""
     trained_on: DatasetRecord | None = None
     validated_on: DatasetRecord | None = None
     notice: str = ""
@@ -92,7 +94,8 @@ class Spec(BaseModel):
         return next(iter(self.precisions.values()))
 
     def point_at(self, precision: Precision) -> OperatingPoint:
-        return self.precisions.get(precision, self.preferred)
+        """One that was not measured stands in for fp32."""
+        return self.precisions.get(precision) or self.precisions.get("fp32") or self.preferred
 
     @classmethod
     def read(cls, folder: Path) -> Self:

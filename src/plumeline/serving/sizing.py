@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
-from plumeline.core.hardware import gpu_count, usable_cores
+from plumeline.core.devices import devices
+from plumeline.core.hardware import usable_cores
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Sizing:
 
     @classmethod
     def for_this_machine(cls, workers: int | None = None) -> Self:
-        cores, gpus = usable_cores(), gpu_count()
+        cores, gpus = usable_cores(), len(devices().gpus)
         # Even on two cores, two workers of two threads each answer one client as quickly as one such
         # worker does, and four clients a third more often: one decodes while the other predicts.
         at_least = min(2, cores)

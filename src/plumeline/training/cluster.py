@@ -10,6 +10,9 @@ from typing import TypeVar
 import torch
 from torch import distributed
 
+from plumeline.core.devices import devices
+from plumeline.core.errors import InvalidRequest
+
 T = TypeVar("T")
 
 
@@ -18,6 +21,8 @@ class Cluster:
     device: str = "cpu"
     rank: int = 0
     size: int = 1
+    local_size: int = 1
+    """The processes on this machine."""
 
     @property
     def leads(self) -> bool:
@@ -29,18 +34,25 @@ class Cluster:
             distributed.broadcast_object_list(box, device=torch.device("cpu"))
         return box[0]
 
+    def meet(self) -> None:
+        """The others wait here until the leader has come."""
+        self.from_leader(None)
+
 
 @contextmanager
 def joined() -> Iterator[Cluster]:
     rank, size = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
-    device = f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if torch.cuda.is_available() else "cpu"
+    local_size, gpus = int(os.environ.get("LOCAL_WORLD_SIZE", 1)), devices().gpus
+    if gpus and local_size > len(gpus):
+        raise InvalidRequest(f"{len(gpus)} GPUs work here, so start no more processes than that.")
+    device = f"cuda:{gpus[int(os.environ.get('LOCAL_RANK', 0))]}" if gpus else "cpu"
     if device != "cpu":
         torch.cuda.set_device(device)
     if size > 1:  # the others wait while the leader validates
         backend = "gloo" if device == "cpu" else "cpu:gloo,cuda:nccl"
         distributed.init_process_group(backend, timeout=timedelta(hours=2))
     try:
-        yield Cluster(device, rank, size)
+        yield Cluster(device, rank, size, local_size)
     finally:
         if size > 1:
             distributed.destroy_process_group()

@@ -130,7 +130,8 @@ class Trainer:
         ):
             self.state, self.best = State(**saved["state"]), saved["best"]
             for name, part in self._parts().items():
-                part.load_state_dict(saved[name])
+                if part is not self.scaler or saved[name]:  # one that was off, as on a CPU, saved nothing
+                    part.load_state_dict(saved[name])
 
     def _save(self) -> None:
         parts = {name: part.state_dict() for name, part in self._parts().items()}
@@ -170,7 +171,7 @@ class Trainer:
     def _train_epoch(self, clock: Callable[[], float], on_step: Callable[[float], None]) -> dict[str, float]:
         recipe, count, losses = self.recipe, len(self.batches), []
         self.batches.begin(self.state.epoch)
-        workers = 0 if self.on_cpu or self.cache else min(12, usable_cores() // torch.cuda.device_count())
+        workers = 0 if self.on_cpu or self.cache else min(12, usable_cores() // self.cluster.local_size)
         loader = DataLoader(self.batches, None, num_workers=workers, pin_memory=not self.on_cpu)
         every = max(1, round(recipe.accumulate_to / (self.batches.size * self.cluster.size)))
         warmup = (
@@ -201,7 +202,7 @@ class Trainer:
         if self.cache:
             predictor = Predictor(spec, TokenEngine(network, self.cache))
         else:
-            predictor = Predictor(spec, TorchEngine(network, self.cluster.device, graphs=False))
+            predictor = Predictor(spec, TorchEngine(network, self.cluster.device))
         try:
             replies = scoring.predict_all(predictor, self.val)
         except BrokenVersion:

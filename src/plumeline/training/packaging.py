@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from plumeline.core.errors import BrokenVersion
 from plumeline.datasets.overlap import Trace, merged, write_traces
 from plumeline.datasets.sample import Dataset, Sample
 from plumeline.evaluation import scoring
@@ -66,13 +67,19 @@ def package(
         from plumeline.training.quantise import quantise_graph  # NNCF takes seconds to import
 
         quantise_graph(folder, spec, train)
-    if cuda_device():
-        devices["fp16"] = "cuda"
+    if gpu := cuda_device():
+        devices["fp16"] = gpu
 
     predictors = {p: Predictor(spec, open_engine(folder, spec, device, p)) for p, device in devices.items()}
     replies, images, points = {}, {}, {}
-    for precision, predictor in predictors.items():
-        raw = scoring.predict_all(predictor, val)
+    for precision in devices:
+        try:
+            raw = scoring.predict_all(predictors[precision], val)
+        except BrokenVersion:  # it overflowed
+            if precision == "fp32":
+                raise
+            del predictors[precision]
+            continue
         replies[precision], images[precision], points[precision] = scoring.calibrate(
             spec.task, val, raw, recipe.false_alarms, seen
         )
@@ -92,6 +99,7 @@ def package(
             (folder / name).unlink(missing_ok=True)
 
     spec.precisions = {precision: points[precision] for precision in served}
+    spec.dropped = tuple(precision for precision in devices if precision not in served)
     spec.trained_on, spec.validated_on = dataset.record(train), dataset.record(val)
     for precision, point in spec.precisions.items():
         point.metrics["latency_ms"] = scoring.latency_ms(predictors[precision], val)
