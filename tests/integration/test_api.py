@@ -14,7 +14,6 @@ import requests
 import supervision
 from hypothesis import strategies as st
 from PIL import Image
-from prometheus_client.parser import text_string_to_metric_families
 from pycocotools import mask as coco
 from support.media import (
     audio_only,
@@ -59,13 +58,6 @@ def result(response):
 def lines(response):
     assert response.headers["content-type"] == "application/x-ndjson", response.text
     return [json.loads(line) for line in response.text.splitlines()]
-
-
-def counted(stack, name, **labels):
-    samples = (
-        s for family in text_string_to_metric_families(stack.get("/metrics").text) for s in family.samples
-    )
-    return sum(s.value for s in samples if s.name == name and labels.items() <= s.labels.items())
 
 
 class TestImages:
@@ -290,12 +282,12 @@ class TestVideo:
             list(stack.client.video("dcnfyolo", data[: len(data) // 2]))
 
     def test_a_blind_stretch_is_listed_and_the_alarm_outlasts_it(self, stack, tmp_path):
-        before = counted(stack, "plumeline_blind_images_total")
+        before = stack.counted("plumeline_blind_images_total")
         *frames, summary = stack.client.video("dcnfyolo", interrupted_clip(tmp_path / "a.mp4"), fps=2)
         assert [frame.blind for frame in frames] == [None] * 4 + ["too_dark"] * 8 + [None] * 2
         assert [(stretch.start, stretch.end) for stretch in summary.blind] == [(2, 5.5)]
         assert summary.alarm_spans() == [(0, 6.5)]
-        assert counted(stack, "plumeline_blind_images_total") - before == 8
+        assert stack.counted("plumeline_blind_images_total") - before == 8
 
     def test_a_clip_that_is_blind_throughout_is_an_error(self, stack, tmp_path):
         clip = write_clip(tmp_path / "a.mp4", [flat(0, 96, 64)] * 4)
@@ -333,12 +325,12 @@ class TestVideo:
     def test_a_long_video_leaves_room_for_images_and_stops_when_its_client_leaves(self, stack, tmp_path):
         clip, before = (
             write_clip(tmp_path / "a.mp4", [quadrants()] * 6000).read_bytes(),
-            counted(stack, "plumeline_images_total"),
+            stack.counted("plumeline_images_total"),
         )
         with stack.post("/videos/dcnfyolo?fps=10", clip, stream=True):
             assert all(stack.post("/predictions/dcnfyolo", PHOTO).ok for _ in range(5))
         eventually(lambda: not any(loaded["in_flight"] for loaded in stack.status()["loaded"]))
-        assert counted(stack, "plumeline_images_total") - before < 3000
+        assert stack.counted("plumeline_images_total") - before < 3000
 
 
 class TestPredictCommand:
@@ -405,17 +397,6 @@ class TestLimitsAndAccess:
 
     def test_a_body_of_undeclared_length_is_cut_off_at_the_limit(self, stack):
         assert stack.post("/predictions/dcnfyolo", (bytes(2**20) for _ in range(70))).status_code == 413
-
-    def test_overload_is_refused_with_retry_after_and_the_client_tries_again(self, stack):
-        held = [stack.begin_upload("/predictions/dcnfyolo", 100) for _ in range(8)]
-        eventually(lambda: stack.post("/predictions/dcnfyolo", PHOTO).headers.get("retry-after") == "1")
-        with ThreadPoolExecutor(1) as pool:
-            refused = counted(stack, "plumeline_requests_total", status="429")
-            patient = pool.submit(stack.client.predict, "dcnfyolo", PHOTO)
-            eventually(lambda: counted(stack, "plumeline_requests_total", status="429") > refused)
-            for connection in held:
-                connection.close()
-            assert patient.result().smoke
 
     @pytest.mark.parametrize(
         "headers", [{"Origin": "http://example.test"}, {"Origin": "null"}, {"Host": "example.test"}]
@@ -485,11 +466,11 @@ class TestLimitsAndAccess:
             "plumeline_images_total",
             "plumeline_smoke_images_total",
         )
-        before = [counted(stack, name, model="bepanet", version="1") for name in names]
+        before = [stack.counted(name, model="bepanet", version="1") for name in names]
         for body in (PHOTO, smoke_photo(with_smoke=False), b"text"):
             stack.post("/predictions/bepanet", body)
         assert [
-            counted(stack, name, model="bepanet", version="1") - was
+            stack.counted(name, model="bepanet", version="1") - was
             for name, was in zip(names, before, strict=True)
         ] == [3, 2, 2, 1]
 

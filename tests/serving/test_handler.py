@@ -1,6 +1,7 @@
 """The handler's batches, which TorchServe forms only on a GPU."""
 
 import json
+import os
 
 import pytest
 from support.media import flat, saved, smoke_photo
@@ -10,7 +11,11 @@ from ts.context import Context, RequestProcessor
 from plumeline.core.errors import CannotSee
 from plumeline.inference.predictor import Predictor
 from plumeline.registry.pyfunc import SmokeModel
-from plumeline.serving.torchserve.handler import Handler
+from plumeline.serving.runtime import Workers
+from plumeline.serving.torchserve.crew import Crew
+from plumeline.serving.torchserve.handler import Handler, own_device
+from plumeline.serving.torchserve.notes import FOLDER_VARIABLE
+from plumeline.serving.wire import GPUS_VARIABLE
 
 
 def handled(folder, task, bodies):
@@ -50,6 +55,16 @@ def test_the_pyfunc_refuses_a_blind_picture_that_the_predictor_only_marks(versio
     assert SmokeModel(predictor).predict(smoke_photo())[0]["smoke"] is False
 
 
-def test_a_version_of_the_wrong_task_says_so(version):
-    [(status, reply)] = handled(version, "boxes", [smoke_photo()])
-    assert status == 409 and "predicts masks, not boxes" in reply["message"]
+def test_a_worker_that_does_not_load_leaves_the_reason_and_is_not_ready(version, tmp_path, monkeypatch):
+    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
+    with pytest.raises(SystemExit):
+        handled(version, "boxes", [smoke_photo()])
+    assert Crew(tmp_path).of("m") == Workers(0, "It does not load: it predicts masks, not boxes.")
+    handled(version, "masks", [smoke_photo()])
+    assert Crew(tmp_path).of("m") == Workers(1)
+
+
+def test_a_worker_sees_only_its_own_card_under_the_name_that_the_scheduler_gave(monkeypatch):
+    monkeypatch.setenv(GPUS_VARIABLE, "GPU-aa,GPU-cc")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1")
+    assert (own_device(None), own_device(1), os.environ["CUDA_VISIBLE_DEVICES"]) == (None, "cuda:0", "GPU-cc")

@@ -34,8 +34,8 @@ def test_the_old_champion_is_unloaded_only_when_its_last_request_ends(on_a_node)
             registry.champion = 2
             await until(lambda: live(node) == 2)
             await asyncio.sleep(0.05)
-            assert set(runtime.workers) == {1, 2}
-        await until(lambda: set(runtime.workers) == {2})
+            assert set(runtime.counts) == {1, 2}
+        await until(lambda: set(runtime.counts) == {2})
 
     on_a_node(check)
 
@@ -58,7 +58,7 @@ def test_a_runtime_that_died_is_restarted_and_meanwhile_nothing_is_promised(on_a
         with pytest.raises(Unavailable, match="restarting"):
             await node.lease(MODEL, None)
         await until(lambda: runtime.up and live(node) == 1)
-        assert (await node.status()).ready and runtime.workers == {1: 1}
+        assert (await node.status()).ready and runtime.counts == {1: 1}
 
     on_a_node(check)
 
@@ -68,7 +68,7 @@ def test_other_versions_share_their_places_and_never_take_the_champions(on_a_nod
         with await node.lease(MODEL, "2"), pytest.raises(Overloaded):
             await node.lease(MODEL, "3")
         with await node.lease(MODEL, "3"):
-            assert set(runtime.workers) == {1, 3}
+            assert set(runtime.counts) == {1, 3}
 
     on_a_node(check, max_loaded=1)
 
@@ -78,8 +78,8 @@ def test_a_champion_has_more_workers_only_while_it_is_busy(on_a_node):
         with ExitStack() as requests:
             for _ in range(3):
                 requests.enter_context(await node.lease(MODEL, None))
-            await until(lambda: runtime.workers[1] == 2)
-        await until(lambda: runtime.workers[1] == 1)
+            await until(lambda: runtime.counts[1] == 2)
+        await until(lambda: runtime.counts[1] == 1)
 
     on_a_node(check, quiet_seconds=1)
 
@@ -96,5 +96,29 @@ def test_a_report_is_about_the_version_that_was_loaded_even_if_the_alias_has_mov
         rollout.reporter.tell, runtime.load, registry.champion = reports.append, slow_load, 2
         await until(lambda: rollout.failure)
         assert {report.state.champion for report in reports if report.served} - {1} == {2}
+
+    on_a_node(check)
+
+
+def test_a_champion_without_a_worker_is_loaded_again(on_a_node):
+    async def check(node, registry, runtime):
+        before, runtime.failure = node.serves(MODEL).live, "It does not load."
+        assert not (await node.status()).ready
+        await until(lambda: node.serves(MODEL).live not in (None, before))
+        assert (await node.status()).ready
+
+    on_a_node(check)
+
+
+def test_a_known_alias_is_answered_without_asking_the_registry(on_a_node, monkeypatch):
+    monkeypatch.setattr("plumeline.serving.node._POLL_SECONDS", 600)
+    monkeypatch.setattr("plumeline.serving.rollout._FRESH_SECONDS", 600)
+
+    async def check(node, registry, runtime):
+        registry.others = {"challenger": 2}
+        for _ in range(2):  # the first request finds the alias, and the second does not see it move
+            with await node.lease(MODEL, "challenger") as lease:
+                assert lease.slot.key.version == 2
+            registry.others = {"challenger": 3}
 
     on_a_node(check)

@@ -10,12 +10,13 @@ import threading
 import time
 import uuid
 from collections import Counter
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
 import pytest
 import requests
+from prometheus_client.parser import text_string_to_metric_families
 
 from plumeline import Client
 from plumeline.processes.ports import free_ports
@@ -41,6 +42,17 @@ def eventually(condition, seconds=90):
                 return result
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.1)
+
+
+@contextmanager
+def capped(process, megabytes):
+    """The kernel refuses the process more than this much further memory."""
+    before = process.rlimit(psutil.RLIMIT_DATA)
+    process.rlimit(psutil.RLIMIT_DATA, (process.memory_info().data + megabytes * 2**20, before[1]))
+    try:
+        yield
+    finally:
+        process.rlimit(psutil.RLIMIT_DATA, before)
 
 
 def clean_environment(**extra):
@@ -104,6 +116,11 @@ class Api:
         connection.putheader("Content-Length", str(length))
         connection.endheaders()
         return connection
+
+    def counted(self, name="plumeline_requests_total", **labels):
+        families = text_string_to_metric_families(self.get("/metrics").text)
+        samples = (sample for family in families for sample in family.samples)
+        return sum(s.value for s in samples if s.name == name and labels.items() <= s.labels.items())
 
     def status(self, model="dcnfyolo", **options):
         return next(

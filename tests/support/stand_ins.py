@@ -10,7 +10,7 @@ from plumeline.schema.aliases import ModelState
 from plumeline.schema.prediction import Reply
 from plumeline.schema.spec import GRAPH, WEIGHTS, Spec
 from plumeline.serving.node import Node
-from plumeline.serving.runtime import Answer
+from plumeline.serving.runtime import Answer, Workers
 from plumeline.serving.sizing import Sizing
 from plumeline.serving.wire import Outcome
 
@@ -24,11 +24,12 @@ class MemoryRegistry:
 
     def __init__(self):
         self.champion, self.down, self.corrupt = 1, False, set()
+        self.others = {}
 
     def state(self, model):
         if self.down:
             raise RegistryUnavailable("MLflow is down.")
-        return ModelState(model, 1, {"champion": self.champion})
+        return ModelState(model, 1, {"champion": self.champion} | self.others)
 
     def talking(self):
         raise RegistryUnavailable("The history is out of reach.")
@@ -44,28 +45,32 @@ class MemoryRegistry:
 
 class MemoryRuntime:
     def __init__(self):
-        self.up, self.workers, self.options = False, {}, []
+        self.up, self.counts, self.options, self.failure = False, {}, [], None
 
     async def start(self):
-        self.up, self.workers = True, {}
+        self.up, self.counts = True, {}
 
     async def close(self):
         self.up = False
 
     async def load(self, key, folder):
-        self.workers[key.version] = 1
+        self.counts[key.version] = 1
+        self.failure = None
 
     async def unload(self, key):
-        del self.workers[key.version]
+        del self.counts[key.version]
 
-    async def scale(self, key, workers):
-        self.workers[key.version] = workers
+    async def scale(self, key, folder, workers):
+        self.counts[key.version] = workers
 
-    async def ready_workers(self, key):
-        return self.workers[key.version]
+    def workers(self, key):
+        return Workers(0 if self.failure else self.counts[key.version], self.failure)
+
+    async def end_frozen(self):
+        pass
 
     async def predict(self, key, image, options):
-        assert key.version in self.workers
+        assert key.version in self.counts
         self.options.append(options)
         reply = Reply(
             model={"name": key.model, "version": key.version}, image={"width": 1, "height": 1},

@@ -22,6 +22,8 @@ app.add_typer(data.app, name="data")
 
 
 def main() -> None:
+    if sys.platform == "win32":
+        sys.exit("Plumeline does not run on Windows itself. Install it inside WSL: run wsl --install first.")
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so temporary files are removed
     with output.one_line_errors():
         app(prog_name="plumeline")

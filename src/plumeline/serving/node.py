@@ -9,6 +9,7 @@ from functools import partial
 from plumeline.core.errors import NotFound, PlumelineError, RegistryUnavailable, Unavailable
 from plumeline.core.settings import Settings
 from plumeline.models.catalog import MODELS, task_of
+from plumeline.processes.pulse import CHECK_SECONDS
 from plumeline.registry.versions import Registry
 from plumeline.schema.aliases import CHAMPION
 from plumeline.schema.status import ModelStatus, NodeStatus
@@ -55,7 +56,10 @@ class Node:
                 rollout.forget_failure()
             await self._runtime.start()
         self._pool.unload_drained()
-        await self._pool.fit_workers(self._quiet_seconds)
+
+    async def _fit_workers(self) -> None:
+        if self._runtime.up:
+            await self._pool.fit_workers(self._quiet_seconds)
 
     async def _reconcile(self, rollout: Rollout) -> None:
         while not self._runtime.up:
@@ -64,7 +68,11 @@ class Node:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        tasks = [asyncio.create_task(_repeat(self._watch, _WATCH_SECONDS))]
+        tasks = [
+            asyncio.create_task(_repeat(self._watch, _WATCH_SECONDS)),
+            asyncio.create_task(_repeat(self._fit_workers, _WATCH_SECONDS)),
+            asyncio.create_task(_repeat(self._runtime.end_frozen, CHECK_SECONDS)),
+        ]
         for rollout in self._rollouts.values():
             tasks.append(asyncio.create_task(_repeat(partial(self._reconcile, rollout), _POLL_SECONDS)))
             tasks.append(asyncio.create_task(_repeat(rollout.reporter.write_next, 0)))
@@ -99,19 +107,18 @@ class Node:
         if rollout.live and ref in (None, CHAMPION, str(rollout.live.key.version)):
             return self._pool.lease_of(rollout.live)
         assert ref is not None
-        if not rollout.registry_problem and not (rollout.state.generation and ref.isdigit()):
-            await rollout.refresh()  # an alias may have moved since the last poll
+        if not rollout.registry_problem and not rollout.knows(ref):
+            await rollout.refresh()
         if rollout.registry_problem and not rollout.state.generation:
             raise RegistryUnavailable(rollout.registry_problem)
         return await self._pool.lease(rollout.key_of(rollout.state.number_of(ref)))
 
-    async def _problem_of(self, rollout: Rollout) -> str | None:
+    def _problem_of(self, rollout: Rollout) -> str | None:
         if not self._runtime.up or not rollout.live:
             return self._why_not_live(rollout)
         try:
-            with self._pool.lease_of(rollout.live) as lease:
-                working = await asyncio.wait_for(self._runtime.ready_workers(lease.slot.key), 5)
-        except (Unavailable, TimeoutError):
+            working = self._runtime.workers(rollout.live.key).ready
+        except Unavailable:
             return RESTARTING
         return (
             None if working else f"The worker of {rollout.model} is restarting. Try again in a few seconds."
@@ -119,7 +126,7 @@ class Node:
 
     async def status(self) -> NodeStatus:
         rollouts = self._rollouts.values()
-        problems = [await self._problem_of(rollout) for rollout in rollouts]
+        problems = [self._problem_of(rollout) for rollout in rollouts]
         models = [
             ModelStatus(
                 name=rollout.model,

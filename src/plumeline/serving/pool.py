@@ -1,9 +1,11 @@
 """The versions that are loaded. Requests hold a lease, so unloading waits for exactly those in flight."""
 
 import asyncio
+import logging
 import math
 import time
 from collections.abc import Awaitable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache
 from types import TracebackType
@@ -14,13 +16,18 @@ from plumeline.core.tasks import to_the_end
 from plumeline.datasets.synthetic import example
 from plumeline.media import images
 from plumeline.schema.prediction import Reply
+from plumeline.schema.spec import Spec
 from plumeline.schema.status import LoadedVersion
 from plumeline.serving.runtime import Answer, Runtime
 from plumeline.serving.sizing import Sizing
 from plumeline.serving.store import Store, VersionKey
 from plumeline.serving.wire import Options
 
+log = logging.getLogger(__name__)
 _ROOM_SECONDS = 15
+_RESTAFF_SECONDS = 5
+_WORKERLESS_SECONDS = 120
+_DOWNLOADS = 16
 _RETRY_BROKEN_SECONDS = 30
 
 
@@ -42,6 +49,9 @@ class Slot:
     busy_at: float = -math.inf
     """When it last had several requests at once."""
     workers: int = 1
+    staffed_at: float = field(default_factory=time.monotonic)
+    ready_at: float = field(default_factory=time.monotonic)
+    """When it last had a worker that could predict."""
 
     @property
     def idle(self) -> bool:
@@ -79,6 +89,9 @@ class Pool:
         """Loads and unloads under way. They are tasks, so a caller who leaves does not cut one short."""
         self._reserved: set[VersionKey] = set()
         self._broken: dict[VersionKey, tuple[float, str]] = {}
+        self._downloads = ThreadPoolExecutor(
+            _DOWNLOADS
+        )  # a registry that hangs must not take requests' threads
 
     def lease_of(self, slot: Slot) -> Lease:
         return Lease(slot, self._runtime)
@@ -150,9 +163,12 @@ class Pool:
                 raise
             raise BrokenVersion(f"{key.model} version {key.version} failed its check. {error}") from None
 
+    async def _fetch(self, key: VersionKey) -> Spec:
+        return await asyncio.wrap_future(self._downloads.submit(self._store.fetch, key))
+
     async def _load(self, key: VersionKey, as_champion: bool) -> None:
         try:
-            spec = await asyncio.to_thread(self._store.fetch, key)
+            spec = await self._fetch(key)
             self._store.prune([*self.slots, *self._changing])
             if not as_champion:
                 await self._make_room(key)
@@ -175,14 +191,36 @@ class Pool:
         for slot in [slot for slot in self.slots.values() if slot.retired and slot.idle]:
             self._evict(slot)
 
+    async def _staff(self, slot: Slot, wanted: int) -> None:
+        """Its files are checked first, because a new worker reads them again."""
+        slot.staffed_at = time.monotonic()
+        if wanted >= slot.workers:
+            await self._fetch(slot.key)
+        if self.slots.get(slot.key) is slot:
+            await self._runtime.scale(slot.key, self._store.folder_of(slot.key), wanted)
+            slot.workers = wanted
+
+    async def _tend(self, slot: Slot, quiet_seconds: float) -> None:
+        now, workers = time.monotonic(), self._runtime.workers(slot.key)
+        if workers.ready:
+            slot.ready_at = now
+        elif workers.failure or now - slot.ready_at > _WORKERLESS_SECONDS:
+            log.warning("%s has no worker left, and is unloaded. %s", slot.key.name, workers.failure or "")
+            self._evict(slot)
+            return
+        busy = slot.champion and now - slot.busy_at < quiet_seconds
+        wanted = self._sizing.workers if busy else 1
+        if slot.facts.in_flight:  # a worker that is taken away loses its request
+            wanted = max(wanted, slot.workers)
+        is_short = workers.ready < slot.workers and now - slot.staffed_at > _RESTAFF_SECONDS
+        if wanted != slot.workers or is_short:
+            await self._staff(slot, wanted)
+
     async def fit_workers(self, quiet_seconds: float) -> None:
         """A champion has all its workers only while it is busy, because each holds half a gigabyte."""
         for slot in list(self.slots.values()):
-            busy = slot.champion and time.monotonic() - slot.busy_at < quiet_seconds
-            wanted = self._sizing.workers if busy else 1
-            if wanted > slot.workers or (wanted < slot.workers and not slot.facts.in_flight):
-                slot.workers = wanted
-                await self._runtime.scale(slot.key, wanted)
+            if self.slots.get(slot.key) is slot:
+                await self._tend(slot, quiet_seconds)
 
     async def forget_all(self) -> None:
         """After the runtime has died, and its workers with it."""

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -31,6 +32,7 @@ class Reporter:
         self._waiting: deque[Report] = deque(maxlen=_MOST_WAITING)
         self._told = asyncio.Event()
         self._preserved: set[tuple[int, int]] = set()
+        self._thread = ThreadPoolExecutor(1)
 
     def tell(self, report: Report) -> None:
         if report != self._last:
@@ -62,7 +64,7 @@ class Reporter:
         await self._told.wait()
         report = self._waiting.popleft()
         try:
-            await asyncio.to_thread(self._write, report)
+            await asyncio.wrap_future(self._thread.submit(self._write, report))
         except Exception as error:
             self._waiting.appendleft(report)
             if not isinstance(error, PlumelineError):

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from plumeline.core.errors import BrokenVersion, NotFound, PlumelineError
@@ -19,6 +20,7 @@ log = logging.getLogger(__name__)
 _RETRY_SECONDS = 5
 _PATIENCE_SECONDS = 2
 _HISTORY_SECONDS = 10
+_FRESH_SECONDS = 2
 
 
 class Rollout:
@@ -34,6 +36,8 @@ class Rollout:
         self._failure_is_firm = False
         self.reporter = Reporter(registry)
         self._reading: asyncio.Task[None] | None = None
+        self._asked_at = 0.0
+        self._threads = ThreadPoolExecutor(4)  # a registry that hangs must not take requests' threads
 
     @property
     def live(self) -> Slot | None:
@@ -48,16 +52,23 @@ class Rollout:
 
     async def _read(self) -> None:
         try:
-            self.state = await asyncio.to_thread(self._registry.state, self.model)
+            self.state = await asyncio.wrap_future(self._threads.submit(self._registry.state, self.model))
             self.registry_problem = None
         except PlumelineError as error:
             self.registry_problem = str(error)
+
+    def knows(self, ref: str) -> bool:
+        """Without asking the registry. Polling pauses while a champion loads, so an alias can go stale."""
+        if ref.isdigit():
+            return bool(self.state.generation)
+        return ref in self.state.aliases and time.monotonic() - self._asked_at < _FRESH_SECONDS
 
     async def refresh(self) -> None:
         """Read the aliases. If MLflow is down or slow, the last ones stay until it answers."""
         if not self._reading or self._reading.done():
             self._reading = asyncio.create_task(self._read())
-        await asyncio.wait([self._reading], timeout=_PATIENCE_SECONDS)
+            self._asked_at = time.monotonic()
+        await asyncio.wait([self._reading], timeout=self._asked_at + _PATIENCE_SECONDS - time.monotonic())
 
     async def _switch(self, key: VersionKey) -> None:
         await self._pool.make_champion(key)
@@ -81,7 +92,7 @@ class Rollout:
         """Empty if the history cannot be read in time, for whatever reason."""
         if self.registry_problem:
             return []
-        reading = asyncio.to_thread(History(self._registry, self.state).moves)
+        reading = asyncio.wrap_future(self._threads.submit(History(self._registry, self.state).moves))
         try:
             moves = await asyncio.wait_for(reading, _HISTORY_SECONDS)
         except Exception:

@@ -17,6 +17,15 @@ class Answer:
     outcome: Outcome
 
 
+@dataclass(frozen=True)
+class Workers:
+    """Of one version."""
+
+    ready: int
+    failure: str | None = None
+    """Why the last one did not load, until another tries."""
+
+
 class Runtime(Protocol):
     """Its methods raise Unavailable while it is down."""
 
@@ -31,10 +40,16 @@ class Runtime(Protocol):
     async def load(self, key: VersionKey, folder: Path) -> None:
         """Returns once one worker is ready."""
 
-    async def unload(self, key: VersionKey) -> None: ...
+    async def unload(self, key: VersionKey) -> None:
+        """Requests that still wait for it raise Unavailable."""
 
-    async def scale(self, key: VersionKey, workers: int) -> None: ...
+    async def scale(self, key: VersionKey, folder: Path, workers: int) -> None:
+        """Returns before new workers are ready. The folder may have been fetched again."""
 
-    async def ready_workers(self, key: VersionKey) -> int: ...
+    def workers(self, key: VersionKey) -> Workers:
+        """At once, even while it is frozen."""
+
+    async def end_frozen(self) -> None:
+        """Called every `pulse.CHECK_SECONDS`. It is no longer up if it was frozen as a whole."""
 
     async def predict(self, key: VersionKey, image: bytes, options: Options) -> Answer: ...

@@ -8,6 +8,8 @@ from plumeline.schema.spec import Precision
 OPTIONS_HEADER = "x-plumeline-options"
 OUTCOME_HEADER = "x-plumeline-outcome"
 """Only a handler sets it, which tells its replies from TorchServe's own."""
+GPUS_VARIABLE = "PLUMELINE_WORKER_GPUS"
+"""The cards that work, as CUDA_VISIBLE_DEVICES names them. TorchServe gives each worker a place in it."""
 
 
 class Options(BaseModel):

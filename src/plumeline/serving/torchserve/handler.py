@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -11,15 +12,14 @@ import cv2
 import numpy as np
 
 from plumeline.core.errors import BrokenVersion, PlumelineError, in_one_line
-from plumeline.core.geometry import bucket_for
-from plumeline.inference.engine import cuda_device
+from plumeline.inference.engine import common_sizes
 from plumeline.inference.predictor import Predictor, PreparedImage
 from plumeline.models.definition import Task
 from plumeline.schema.prediction import Reply
-from plumeline.serving.wire import OPTIONS_HEADER, OUTCOME_HEADER, Options, Outcome
+from plumeline.serving.torchserve.notes import FOLDER_VARIABLE, OwnNotes
+from plumeline.serving.wire import GPUS_VARIABLE, OPTIONS_HEADER, OUTCOME_HEADER, Options, Outcome
 
 T = TypeVar("T")
-_COMMON_SHAPES = ((16, 9), (4, 3))
 
 
 def _guarded(step: Callable[..., T], *arguments: Any) -> T | PlumelineError:
@@ -33,18 +33,33 @@ def _guarded(step: Callable[..., T], *arguments: Any) -> T | PlumelineError:
         return PlumelineError(f"Prediction failed: {in_one_line(error)}")
 
 
+def own_device(gpu: int | None) -> str | None:
+    """Before CUDA starts in this process, which is when it reads which cards are visible."""
+    if gpu is None:
+        return None
+    if not (cards := os.environ.get(GPUS_VARIABLE)):  # a TorchServe that no node started
+        return f"cuda:{gpu}"
+    os.environ["CUDA_VISIBLE_DEVICES"] = cards.split(",")[gpu]
+    return "cuda:0"
+
+
 class Handler:
     task: ClassVar[Task]
 
     def initialize(self, context: Any) -> None:
-        """A failure is kept and given as each request's reply; TorchServe would only log it."""
-        gpu = context.system_properties.get("gpu_id")
-        self.device = cuda_device() and f"cuda:{gpu or 0}"
+        """A worker that does not load ends, and TorchServe tries another. One that only raised would
+        still be given a request."""
+        folder = os.environ.get(FOLDER_VARIABLE) or tempfile.mkdtemp()
+        self._notes = OwnNotes(Path(folder), context.model_name)
+        self.device = own_device(context.system_properties.get("gpu_id"))
         try:
-            self.predictor: Predictor | BrokenVersion = self._load(context)
+            self.predictor = self._load(context)
+            self._warm_up()
         except Exception as error:
             logging.exception("Loading failed")
-            self.predictor = BrokenVersion(f"It does not load: {in_one_line(error)}")
+            self._notes.failed(f"It does not load: {in_one_line(error)}")
+            raise SystemExit(1) from None
+        self._notes.loaded()
         logging.disable(logging.INFO)  # the worker writes several lines for each request
 
     def _load(self, context: Any) -> Predictor:
@@ -58,13 +73,20 @@ class Handler:
         )
         if predictor.spec.task != self.task:
             raise BrokenVersion(f"it predicts {predictor.spec.task}, not {self.task}.")
-        shapes = (bucket_for(shape, predictor.spec.image_size) for shape in _COMMON_SHAPES)
-        predictor.engine.run([np.zeros((height, width, 3), np.uint8) for width, height in shapes])
         return predictor
 
+    def _warm_up(self) -> None:
+        sizes = common_sizes(self.predictor.spec)
+        self.predictor.engine.run([np.zeros((height, width, 3), np.uint8) for width, height in sizes])
+
+    def _retire_if_broken(self) -> None:
+        """After some CUDA errors every later call fails too. The node sends the batch to another worker."""
+        if _guarded(self._warm_up):
+            logging.error("This worker can no longer predict, and ends.")
+            self._notes.retired()
+            os._exit(1)
+
     def _prepare(self, row: dict[str, Any], headers: dict[str, Any]) -> PreparedImage:
-        if isinstance(self.predictor, BrokenVersion):
-            raise BrokenVersion(str(self.predictor))
         options = Options.model_validate_json(
             {k.lower(): v for k, v in headers.items()}.get(OPTIONS_HEADER, "{}")
         )
@@ -76,11 +98,10 @@ class Handler:
         return self.predictor.prepare(data, options.confidence, options.tile, options.size)
 
     def _predict(self, batch: list[PreparedImage]) -> list[Reply | PlumelineError]:
-        if isinstance(self.predictor, BrokenVersion):
-            return []
         outputs = _guarded(self.predictor.run, batch)
         if not isinstance(outputs, PlumelineError):
             return [_guarded(self.predictor.finish, *pair) for pair in zip(batch, outputs, strict=True)]
+        self._retire_if_broken()
         return [outputs] if len(batch) == 1 else [self._predict([prepared])[0] for prepared in batch]
 
     def _encode(self, result: Reply | PlumelineError, context: Any, slot: int) -> str:
@@ -89,7 +110,6 @@ class Handler:
             context.set_response_status(result.status, "Error", slot)
             context.set_response_header(slot, OUTCOME_HEADER, "{}")
             return json.dumps(result.body())
-        assert isinstance(self.predictor, Predictor)
         outcome = Outcome(
             smoke=result.smoke,
             cannot_see=result.cannot_see,
@@ -100,9 +120,9 @@ class Handler:
         return result.to_json()
 
     def handle(self, rows: list[dict[str, Any]], context: Any) -> list[str]:
-        batch = [
-            _guarded(self._prepare, row, context.get_all_request_header(n)) for n, row in enumerate(rows)
-        ]
-        replies = iter(self._predict([prepared for prepared in batch if isinstance(prepared, PreparedImage)]))
-        results = [next(replies) if isinstance(prepared, PreparedImage) else prepared for prepared in batch]
-        return [self._encode(result, context, slot) for slot, result in enumerate(results)]
+        with self._notes.busy():
+            headers = map(context.get_all_request_header, range(len(rows)))
+            batch = [_guarded(self._prepare, *request) for request in zip(rows, headers, strict=True)]
+            replies = iter(self._predict([image for image in batch if isinstance(image, PreparedImage)]))
+            results = [next(replies) if isinstance(image, PreparedImage) else image for image in batch]
+            return [self._encode(result, context, slot) for slot, result in enumerate(results)]
