@@ -8,5 +8,6 @@ COPY deploy/mlflow-auth.ini /etc/plumeline/mlflow-auth.ini
 
 USER 10001
 WORKDIR /data
-ENV PLUMELINE_HOME=/data
+# GKE mounts the NVIDIA driver there, and does not tell the linker.
+ENV PLUMELINE_HOME=/data LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 CMD ["plumeline", "serve", "--host", "0.0.0.0"]

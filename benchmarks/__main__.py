@@ -12,6 +12,7 @@ USUAL = [
     "segmenter",
     "overhead",
     "video",
+    "limits",
     "commands",
     "registry",
     "arithmetic",

@@ -1,11 +1,15 @@
 """Time to ready, memory at rest, and time to recover."""
 
+import signal
 import time
+from itertools import product
 
 from support.servers import Stack, eventually
 
 from benchmarks.bench import SIZES, Bench
 from benchmarks.timing import over_http, pss_mb, rates, seconds_of, with_peak_mb
+
+PARTS = {"workers": "model_service_worker", "JVM": "org.pytorch.serve"}
 
 
 def run(bench: Bench) -> None:
@@ -31,13 +35,15 @@ def run(bench: Bench) -> None:
             taken = seconds_of(lambda version=version: eventually(lambda: stack.status()["live"] == version))
             eventually(lambda: len(stack.status()["loaded"]) == 1)
         print(f"From moving the alias to serving a version that was not loaded: {taken:.1f} s")
-        for name, words in (("worker", "model_service_worker"), ("JVM", "org.pytorch.serve")):
-            stack.process.kill(words)
+        for (name, words), number in product(PARTS.items(), (signal.SIGKILL, signal.SIGSTOP)):
+            eventually(lambda: stack.get("/ping").ok)
+            for process in stack.process.family(words):
+                process.send_signal(number)
             taken = seconds_of(
                 lambda: eventually(
                     lambda: stack.post("/predictions/dcnfyolo", bench.photos(SIZES["1080p"])[0]).ok
                 )
             )
-            print(f"Serving again after kill -9 of the {name}: {taken:.1f} s", flush=True)
+            print(f"Serving again after {number.name} to the {name}: {taken:.1f} s", flush=True)
     finally:
         stack.process.stop()
