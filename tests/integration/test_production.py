@@ -247,8 +247,7 @@ def test_the_dashboard_is_read_only_until_an_engineer_signs_in(deployment):
         ):
             visitor.sees("Ready", "Admin secret")
             assert "Roll back" not in visitor.text()
-            visitor.page.get_by_role("textbox", name="Admin secret").fill(secret)
-            visitor.click("Sign in")
+            visitor.sign_in("night shift", secret)
             visitor.sees(outcome)
 
 
