@@ -1,4 +1,4 @@
-"""Who is trusted without signing in, and who has signed in."""
+"""Who is trusted without signing in, who has signed in, and what a visitor can reach."""
 
 import hmac
 import secrets
@@ -58,3 +58,14 @@ class SignIns:
 
     def close(self, ticket: str) -> None:
         self._names.pop(ticket, None)
+
+
+def mlflow_for(browser_url: str, listening_on: str, tracking: str, public: str) -> str | None:
+    """MLflow's address, if a browser that shows the dashboard at `browser_url` can reach it."""
+    address = urlsplit(public or tracking)
+    same_machine = is_loopback(urlsplit(browser_url).hostname or "")
+    if is_loopback(address.hostname or ""):
+        reachable = same_machine
+    else:  # the dashboard's own way to MLflow may lead through a private network
+        reachable = bool(public) or (same_machine and is_loopback(listening_on))
+    return address.geturl() if reachable and address.scheme in ("http", "https") else None

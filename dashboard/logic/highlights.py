@@ -4,14 +4,15 @@ from collections.abc import Iterable, Sequence
 
 from plumeline.schema.video_lines import FrameLine
 
+from logic.findings import in_one_place
 from logic.trial import ClipResult
 
 Moment = tuple[FrameLine, ...]
 """One frame, with a line from each version."""
 
 
-def _moments(outcomes: Sequence[ClipResult]) -> list[Moment]:
-    return list(zip(*(outcome.lines for outcome in outcomes), strict=False))
+def _moments(results: Sequence[ClipResult]) -> list[Moment]:
+    return list(zip(*(result.lines for result in results), strict=False))
 
 
 def _spread_out(ranked: Iterable[Moment], count: int, duration: float) -> list[Moment]:
@@ -21,24 +22,30 @@ def _spread_out(ranked: Iterable[Moment], count: int, duration: float) -> list[M
             abs(moment[0].time - other[0].time) >= duration / (2 * count) for other in chosen
         ):
             chosen.append(moment)
-    return sorted(chosen, key=lambda moment: moment[0].time)
+    return chosen
 
 
-def key_frames(outcomes: Sequence[ClipResult], count: int = 4) -> list[Moment]:
+def key_frames(results: Sequence[ClipResult], count: int = 4) -> list[Moment]:
     """Where alarms began, and then where smoke was clearest."""
-    onsets = {alarm.onset for outcome in outcomes for alarm in outcome.summary.alarms}
-    smoky = [moment for moment in _moments(outcomes) if any(line.smoke for line in moment)]
+    onsets = {alarm.onset for result in results for alarm in result.summary.alarms}
+    smoky = [moment for moment in _moments(results) if any(line.smoke for line in moment)]
     smoky.sort(key=lambda moment: (moment[0].time not in onsets, -sum(line.score for line in moment)))
-    return _spread_out(smoky, count, outcomes[0].lines[-1].time)
+    return sorted(_spread_out(smoky, count, results[0].lines[-1].time), key=lambda moment: moment[0].time)
 
 
-def widest_differences(outcomes: Sequence[ClipResult], count: int = 3) -> list[Moment]:
-    """Frames with opposite verdicts, and then those whose scores are furthest apart."""
+def disagreements(results: Sequence[ClipResult]) -> list[Moment]:
+    """Frames with different verdicts, and then those with smoke in different places; the widest first."""
 
-    def difference(moment: Moment) -> tuple[int, float]:
-        scores = [line.score for line in moment]
-        return len({line.smoke for line in moment}), max(scores) - min(scores)
+    def verdicts(moment: Moment) -> int:
+        return len({(line.smoke, line.cannot_see) for line in moment})
 
-    return _spread_out(
-        sorted(_moments(outcomes), key=difference, reverse=True), count, outcomes[0].lines[-1].time
-    )
+    def spread(moment: Moment) -> float:
+        return max(line.score for line in moment) - min(line.score for line in moment)
+
+    moments = _moments(results)
+    differing = [m for m in moments if verdicts(m) > 1 or (m[0].smoke and not in_one_place(m))]
+    return sorted(differing, key=lambda moment: (verdicts(moment), spread(moment)), reverse=True)
+
+
+def widest(ranked: Sequence[Moment], results: Sequence[ClipResult], count: int = 3) -> list[Moment]:
+    return _spread_out(ranked, count, results[0].lines[-1].time)

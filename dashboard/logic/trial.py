@@ -3,13 +3,15 @@
 import io
 import math
 import tempfile
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from plumeline.client import Client
-from plumeline.core.errors import BrokenMedia, CannotSee, TooLarge, UnsupportedMedia
+from plumeline.core.errors import BrokenMedia, CannotSee, PlumelineError, TooLarge
 from plumeline.core.geometry import Pixels, fitted
 from plumeline.core.limits import MAX_IMAGE_BYTES
 from plumeline.media import images, overlay
@@ -20,13 +22,23 @@ from plumeline.video.analysis import ClipAnalysis
 from plumeline.video.annotation import frames_at, write_annotated
 from plumeline.video.reader import Video
 
+from logic.jobs import Jobs, Progress
+from logic.refs import Ref
+from logic.wording import plain
+
 NEUTRAL = 50
 """The sensitivity, out of 100, at which each version uses its own threshold."""
 _LOWEST = 0.01
 _FLOOR = SUSTAIN * _LOWEST
 _SHOWN_SIDE = 1280
+_KEPT_DRAWINGS = 2
+"""One for each page that shows a clip."""
+_VIDEOS_AT_ONCE = threading.Semaphore(2)
+"""A node refuses a third by default, so the dashboard's visitors queue here."""
 
-Progress = Callable[[float], object]
+T = TypeVar("T")
+Step = Callable[[str, float], object]
+"""Is told what is being done, and the share of it that is."""
 
 
 def threshold_at(own: float, sensitivity: int) -> float:
@@ -36,14 +48,35 @@ def threshold_at(own: float, sensitivity: int) -> float:
     return max(_LOWEST, with_odds(own, math.exp(3 * (NEUTRAL - sensitivity) / NEUTRAL)))
 
 
+@dataclass(frozen=True)
+class Answers(Generic[T]):
+    """What several versions made of one file. One that fails does not take the others with it."""
+
+    results: dict[Ref, T]
+    failures: dict[Ref, PlumelineError]
+
+
+def _ask_each(refs: Sequence[Ref], ask: Callable[[Ref, Progress], T], step: Step) -> Answers[T]:
+    """Raises the first failure if there is nothing else."""
+    answers: Answers[T] = Answers({}, {})
+    for ref in refs:
+        try:
+            answers.results[ref] = ask(ref, partial(step, f"{ref.title} is looking."))
+        except PlumelineError as error:
+            answers.failures[ref] = error
+    if not answers.results:
+        raise answers.failures[refs[0]]
+    return answers
+
+
 class Photo:
-    def __init__(self, name: str, data: bytes) -> None:
+    def __init__(self, data: bytes, jobs: Jobs) -> None:
         if len(data) > MAX_IMAGE_BYTES:
             raise TooLarge(
-                f"The image is larger than the limit of {MAX_IMAGE_BYTES // 2**20} MB. Use a smaller one."
+                f"The photo is larger than the limit of {MAX_IMAGE_BYTES // 2**20} MB. Use a smaller one."
             )
-        self.name, self._data = name, data
-        self._replies: dict[tuple[str, int | None], Reply] = {}
+        self._data = data
+        self._jobs = jobs
 
     @cached_property
     def pixels(self) -> Pixels:
@@ -52,30 +85,18 @@ class Photo:
         side = min(_SHOWN_SIDE, max(640, *images.size_of(picture.pixels)))
         return images.resize(picture.pixels, fitted(picture.size, side))
 
-    def _reply(self, client: Client, model: str, version: int | None, sensitivity: int) -> Reply:
-        if (model, version) not in self._replies:
-            self._replies[model, version] = client.predict(model, self._data, version, confidence=_FLOOR)
-        reply = self._replies[model, version]
-        return reply.at(threshold_at(reply.own_threshold, sensitivity))
+    def answers(
+        self, client: Client, refs: Sequence[Ref], step: Step, sensitivity: int = NEUTRAL
+    ) -> Answers[Reply]:
+        def ask(ref: Ref, progress: Progress) -> Reply:
+            predict = partial(client.predict, ref.model, self._data, ref.number, confidence=_FLOOR)
+            reply = self._jobs.result(ref, lambda _: predict(), progress)
+            return reply.at(threshold_at(reply.own_threshold, sensitivity)).answered()
 
-    def replies(
-        self, client: Client, versions: Sequence[tuple[str, int | None]], sensitivity: int = NEUTRAL
-    ) -> list[Reply | None]:
-        """None for a version that cannot see, where another finds smoke. If none does, raises CannotSee."""
-        replies: list[Reply | None] = []
-        refusal = None
-        for model, version in versions:
-            try:
-                replies.append(self._reply(client, model, version, sensitivity).answered())
-            except CannotSee as error:
-                replies.append(None)
-                refusal = error
-        if refusal and not any(reply and reply.smoke for reply in replies):
-            raise refusal
-        return replies
+        return _ask_each(refs, ask, step)
 
-    def drawn(self, reply: Reply | None, colour: overlay.Colour = overlay.ORANGE) -> bytes:
-        return images.encode(overlay.annotate(self.pixels, reply, colour) if reply else self.pixels, ".jpg")
+    def drawn(self, reply: Reply, colour: overlay.Colour = overlay.ORANGE) -> bytes:
+        return images.encode(overlay.annotate(self.pixels, reply, colour), ".jpg")
 
 
 @dataclass(frozen=True)
@@ -88,93 +109,90 @@ class ClipResult:
     """Why it did not see all of the clip."""
 
 
+@dataclass(frozen=True)
+class Playback:
+    """A copy of a clip with results drawn on it, at the file's own pace."""
+
+    video: bytes
+    pace: float
+    """The copy's seconds for each real one. It is 1 except for a time-lapse."""
+    frames: dict[int, Pixels]
+    """Some plain pictures, by their place in the clip."""
+
+
 class Clip:
-    def __init__(self, name: str, data: bytes) -> None:
-        self.name, self._data = name, data
+    def __init__(self, data: bytes, jobs: Jobs) -> None:
+        self._data = data
+        self._jobs = jobs
         with Video(io.BytesIO(data)) as video:
-            self.duration = video.duration
-        self._seen: dict[tuple[str, int | None, float | None], ClipResult] = {}
-        self._copy: tuple[object, bytes] | None = None
-        self._frames: tuple[object, list[Pixels]] | None = None
+            self._duration = video.duration
+        self._drawings: dict[Hashable, Playback] = {}
+        self.interval: float | None = None
+        """The real seconds between its frames, for a time-lapse."""
 
-    def _share(self, progress: Progress) -> Progress:
-        """From seconds to a share of the clip, told in whole percents."""
-        told = -1
+    def _share(self, time: float) -> float:
+        return min(1, time / (self._duration or time + 60))
 
-        def tell(time: float) -> None:
-            nonlocal told
-            if (percent := min(100, int(100 * time / (self.duration or time + 60)))) != told:
-                progress((told := percent) / 100)
-
-        return tell
-
-    def _fetch(
-        self, client: Client, model: str, version: int | None, interval: float | None, progress: Progress
-    ) -> ClipResult:
+    def _fetch(self, client: Client, ref: Ref, interval: float | None, progress: Progress) -> ClipResult:
         """At the lowest confidence, from which any other follows."""
         lines: list[FrameLine] = []
-        tell = self._share(progress)
         try:
-            for line in client.video(model, self._data, version, interval=interval, confidence=_FLOOR):
-                if isinstance(line, Summary):
-                    summary = line
-                else:
-                    lines.append(line)
-                    tell(line.time)
+            with _VIDEOS_AT_ONCE:
+                for line in client.video(
+                    ref.model, self._data, ref.number, interval=interval, confidence=_FLOOR
+                ):
+                    if isinstance(line, Summary):
+                        summary = line
+                    else:
+                        lines.append(line)
+                        # A time-lapse's real length is unknown, so its bar only creeps.
+                        progress(line.frame / (line.frame + 100) if interval else self._share(line.time))
         except (BrokenMedia, CannotSee) as error:
-            if not error.partial:
+            if not (error.partial and lines):
                 raise
-            return ClipResult(lines, error.partial, str(error) if isinstance(error, BrokenMedia) else None)
+            return ClipResult(lines, error.partial, plain(error) if isinstance(error, BrokenMedia) else None)
         return ClipResult(lines, summary, None)
 
-    def analyse(
-        self,
-        client: Client,
-        model: str,
-        progress: Progress,
-        version: int | None = None,
-        sensitivity: int = NEUTRAL,
-        interval: float | None = None,
-    ) -> ClipResult:
-        if (key := (model, version, interval)) not in self._seen:
-            self._seen[key] = self._fetch(client, model, version, interval, progress)
-        seen = self._seen[key]
-        analysis = ClipAnalysis(seen.summary.model, threshold_at(seen.lines[0].own_threshold, sensitivity))
-        lines = [analysis.add(line, line.time, line.frame, line.latency) for line in seen.lines]
-        return ClipResult(lines, analysis.summary(seen.summary.notes), seen.damage)
+    def answers(
+        self, client: Client, refs: Sequence[Ref], step: Step, sensitivity: int = NEUTRAL
+    ) -> Answers[ClipResult]:
+        """Raises CannotSee for a clip in which no version could see, nor found smoke."""
 
-    def annotated(self, outcomes: Sequence[ClipResult], progress: Progress) -> bytes:
-        key = [
-            (outcome.summary.model, outcome.summary.threshold, outcome.lines[-1].time) for outcome in outcomes
-        ]
-        if not self._copy or self._copy[0] != key:
-            with tempfile.TemporaryDirectory() as scratch:
-                file, tracks = Path(scratch, "copy.mp4"), [outcome.lines for outcome in outcomes]
-                write_annotated(io.BytesIO(self._data), tracks, file, 960, self._share(progress))
-                self._copy = key, file.read_bytes()
-        return self._copy[1]
+        def ask(ref: Ref, progress: Progress) -> ClipResult:
+            fetch = partial(self._fetch, client, ref, self.interval)
+            seen = self._jobs.result((ref, self.interval), fetch, progress)
+            threshold = threshold_at(seen.lines[0].own_threshold, sensitivity)
+            analysis = ClipAnalysis(seen.summary.model, threshold)
+            lines = [analysis.add(line, line.time, line.frame, line.latency) for line in seen.lines]
+            return ClipResult(lines, analysis.summary(seen.summary.notes), seen.damage)
 
-    def frames(self, lines: Sequence[FrameLine]) -> list[Pixels]:
-        """The plain pictures of these lines, which are in order of time."""
-        wanted = {line.frame for line in lines}
-        if not self._frames or self._frames[0] != wanted:
-            self._frames = wanted, frames_at(io.BytesIO(self._data), wanted, 640)
-        return self._frames[1]
+        answers = _ask_each(refs, ask, step)
+        summaries = [result.summary for result in answers.results.values()]
+        if all(summary.cannot_see for summary in summaries):
+            summaries[0].answered()
+        return answers
 
+    def _draw(self, results: Sequence[ClipResult], places: list[int], progress: Progress) -> Playback:
+        times = [0.0]
 
-def check_seen(outcomes: Sequence[ClipResult]) -> None:
-    """Raises CannotSee for a clip in which no version could see, nor found smoke."""
-    if all(outcome.summary.cannot_see for outcome in outcomes):
-        outcomes[0].summary.answered()
+        def tell(time: float) -> None:
+            if round(self._share(time), 2) != round(self._share(times[-1]), 2):
+                progress(self._share(time))
+            times.append(time)
 
+        with tempfile.TemporaryDirectory() as scratch:
+            file, tracks = Path(scratch, "copy.mp4"), [result.lines for result in results]
+            write_annotated(io.BytesIO(self._data), tracks, file, 960, tell)
+            video = file.read_bytes()
+        end = results[0].lines[-1].time
+        frames = dict(zip(places, frames_at(io.BytesIO(self._data), places, 640), strict=False))
+        return Playback(video, times[-1] / end if self.interval and end else 1, frames)
 
-def open_upload(name: str, data: bytes) -> Photo | Clip:
-    """By content. An image file of several frames is a clip."""
-    if images.format_of(data) and not images.has_frames(data):
-        return Photo(name, data)
-    try:
-        return Clip(name, data)
-    except UnsupportedMedia:
-        raise UnsupportedMedia(
-            "This is not a photo or a video that can be read. Try a JPEG, PNG, HEIC, MP4 or MOV."
-        ) from None
+    def playback(self, results: Sequence[ClipResult], stills: Sequence[FrameLine], step: Step) -> Playback:
+        """With the first two results drawn, and the plain pictures of `stills`."""
+        places = sorted(line.frame for line in stills)
+        drawn = [(str(result.summary.model), result.summary.threshold) for result in results[:2]]
+        if (key := (*drawn, self.interval, *places)) not in self._drawings:
+            drawing = self._draw(results[:2], places, partial(step, "Drawing the results."))
+            self._drawings = dict([*self._drawings.items(), (key, drawing)][-_KEPT_DRAWINGS:])
+        return self._drawings[key]

@@ -1,80 +1,151 @@
-"""Promoting and rolling back, for engineers."""
+"""Promoting and rolling back, for engineers.
 
-from collections.abc import Callable
-from functools import partial
+A proposal is used once: after a move that failed, the next try asks the registry afresh.
+"""
+
+from dataclasses import dataclass
 
 import streamlit as st
 
+from plumeline.core.errors import PlumelineError
 from plumeline.core.settings import load_settings
 from plumeline.evaluation.gate import Limits
 from plumeline.lifecycle.overview import Overview
-from plumeline.lifecycle.promote import Promoter, Promotion, Proposal, Rollback
-from plumeline.models.catalog import MODELS
-from plumeline.schema.aliases import CHAMPION
+from plumeline.lifecycle.promote import Promoter, Promotion, Rollback
+from plumeline.schema.aliases import CHALLENGER, CHAMPION
 
-from parts.notices import friendly_errors, notice
+from logic.refs import Ref
+from logic.wording import refusals_and_rest, without_commands
+from parts.link import Link, change
+from parts.notices import explain, friendly_errors, notice
 from parts.registry_access import label_of, registry
 from parts.sign_in import sign_in_form, visitor
 
-
-def _finish(move: Callable[[], None], version: int) -> None:
-    if not visitor().may_act:
-        st.rerun()
-    with friendly_errors():
-        with st.spinner("Waiting for it to go live"):
-            move()
-        st.session_state["done"] = f"Version {version} is live."
-        st.rerun()
+_LONGEST_REASON = 1000
+"""What the history keeps."""
 
 
-def _replaces(model: str, proposal: Proposal) -> None:
-    replaced = f"version {proposal.champion}" if proposal.champion else "no champion"
-    st.text(f"{MODELS[model].title} version {proposal.version} would replace {replaced}.")
+@dataclass(frozen=True)
+class _Pending:
+    model: str
+    promoter: Promoter
+    proposal: Promotion | Rollback
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.model, self.proposal.version)
 
 
-@st.dialog("Promote this version?", width="medium")
-def _confirm_promotion(promoter: Promoter, model: str, proposal: Promotion) -> None:
+def _dismiss() -> None:
+    st.session_state.pop("pending", None)
+
+
+def _move(pending: _Pending, reason: str) -> None:
+    """The page then shows the rollout, so this does not wait for it."""
+    if st.session_state.pop("pending", None) is pending and (who := visitor()).may_act:
+        promoter, proposal = pending.promoter, pending.proposal
+        try:
+            with st.spinner("Recording it"):
+                if isinstance(proposal, Promotion):
+                    promoter.promote(proposal, reason, not proposal.verdict.passed, who.name, wait=False)
+                else:
+                    promoter.roll_back(proposal, reason, who.name, wait=False)
+        except PlumelineError as error:
+            st.session_state["move"] = pending.ref, explain(error)
+        else:
+            st.session_state["move"] = pending.ref, None
+            change("candidate", None)
+    st.rerun()
+
+
+def _replaces(pending: _Pending) -> None:
+    champion = pending.proposal.champion
+    effect = f"replace version {champion}" if champion else "become the champion, where there is none"
+    st.text(f"{pending.ref.title} would {effect}. It goes on the record under {visitor().name}.")
+
+
+@st.dialog("Promote this version?", width="medium", on_dismiss=_dismiss)
+def _confirm_promotion(pending: _Pending, proposal: Promotion) -> None:
     passed = proposal.verdict.passed
-    notice("clear" if passed else "problem", "", "The gate agrees" if passed else "The gate refuses")
-    _replaces(model, proposal)
-    refusals = [line for line in proposal.verdict.report if line.startswith("Refused")]
-    for refusal in refusals:
-        notice("problem", refusal)
-    st.text("\n".join(line for line in proposal.verdict.report if line not in refusals))
-    reason = st.text_input("Reason" if passed else "Reason for overriding the gate")
+    refusals, rest = refusals_and_rest(proposal.verdict.report)
+    _replaces(pending)
+    notice("clear" if passed else "problem", refusals, "The gate agrees" if passed else "The gate refuses")
+    st.text(rest)
+    reason = st.text_input(
+        "Reason" if passed else "Reason for overriding the gate", max_chars=_LONGEST_REASON
+    )
     if st.button(f"Promote version {proposal.version}{'' if passed else ' anyway'}", type="primary"):
-        _finish(
-            partial(promoter.promote, proposal, reason, force=not passed, by=visitor().name), proposal.version
-        )
+        if passed or reason.strip():
+            _move(pending, reason)
+        notice("problem", "Overriding the gate goes on the record, so it needs a reason.")
 
 
-@st.dialog("Roll back?")
-def _confirm_rollback(promoter: Promoter, model: str, proposal: Rollback) -> None:
-    _replaces(model, proposal)
+@st.dialog("Roll back?", on_dismiss=_dismiss)
+def _confirm_rollback(pending: _Pending, proposal: Rollback) -> None:
+    _replaces(pending)
     for fault in proposal.passed_over:
-        notice("unsure", fault, "Passed over")
-    reason = st.text_input("Reason")
+        notice("unsure", without_commands(fault), "Passed over")
+    reason = st.text_input("Reason", max_chars=_LONGEST_REASON)
     if st.button(f"Roll back to version {proposal.version}", type="primary"):
-        _finish(partial(promoter.roll_back, proposal, reason, visitor().name), proposal.version)
+        _move(pending, reason)
 
 
-def show_actions(overview: Overview) -> None:
+def _propose(model: str, candidate: str | None) -> None:
+    """Without a candidate, a rollback."""
+    st.session_state.pop("move", None)
+    with friendly_errors(), st.spinner("Asking the gate" if candidate else "Looking at the history"):
+        promoter = Promoter(load_settings(), registry(), model)
+        proposal = promoter.propose(candidate, Limits()) if candidate else promoter.propose_rollback()
+        st.session_state["pending"] = _Pending(model, promoter, proposal)
+
+
+def show_actions(link: Link, overview: Overview, in_trouble: bool) -> None:
     if not visitor().may_act:
         sign_in_form("promote and roll back")
         return
-    others = {
-        version.number: label_of(version) for version in overview.versions if CHAMPION not in version.aliases
-    }
+    others = [version for version in overview.versions if CHAMPION not in version.aliases]
+    titles = {str(version.number): label_of(version) for version in others}
+    challengers = (str(version.number) for version in others if CHALLENGER in version.aliases)
+    default = next(challengers, next(iter(titles), None))
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        candidate = st.selectbox("Candidate", list(others), format_func=others.__getitem__, width=260)
-        promote, roll_back = st.button("Promote", type="primary", disabled=not others), st.button("Roll back")
-    if not (promote or roll_back):
+        candidate = link.choose(
+            st.selectbox, "Candidate", "candidate", titles, default, index=None, width=260
+        )
+        promote = st.button(
+            "Promote", "promote", type="secondary" if in_trouble else "primary", disabled=not candidate
+        )
+        roll_back = st.button("Roll back", "roll back", type="primary" if in_trouble else "secondary")
+    link.publish()
+    if promote and not candidate:
+        notice(
+            "unsure", f"Meanwhile version {link.get('candidate')} has become the champion, or was deleted."
+        )
+    elif promote or roll_back:
+        _propose(overview.name, candidate if promote else None)
+
+
+def is_confirming() -> bool:
+    """Drawing the page again would lose what is being typed in the dialog."""
+    return "pending" in st.session_state
+
+
+def show_dialog(model: str) -> None:
+    pending = st.session_state.get("pending")
+    if not (pending and pending.model == model and visitor().may_act):
+        _dismiss()
+    elif isinstance(pending.proposal, Promotion):
+        _confirm_promotion(pending, pending.proposal)
+    else:
+        _confirm_rollback(pending, pending.proposal)
+
+
+def show_outcome(overview: Overview) -> None:
+    """Of this visitor's last move, for as long as it is true."""
+    ref, failure = st.session_state.get("move", (None, None))
+    if not ref or ref.model != overview.name:
         return
-    with friendly_errors():
-        promoter = Promoter(load_settings(), registry(), overview.name)
-        if promote:
-            with st.spinner("Asking the gate"):
-                proposal = promoter.propose(str(candidate), Limits())
-            _confirm_promotion(promoter, overview.name, proposal)
-        else:
-            _confirm_rollback(promoter, overview.name, promoter.propose_rollback())
+    if overview.aliases.get(CHAMPION) == ref.number:  # even if MLflow's reply was lost
+        if overview.live == ref.number:
+            notice("clear", f"Version {ref.number} is live.")
+    elif failure:
+        notice("problem", failure, f"Version {ref.number} is not the champion")

@@ -1,113 +1,136 @@
 """Versions side by side on their recorded evaluations."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import streamlit as st
 
-from plumeline.evaluation.comparison import Comparison, compare
+from plumeline.core.errors import BrokenVersion, NotFound
 from plumeline.evaluation.results import Evaluation
-from plumeline.evaluation.scores import Scores
-from plumeline.lifecycle.recorded import Record, differing_parameters, gallery, records_of, shared_datasets
+from plumeline.lifecycle.recorded import Record, datasets_of, differing_parameters, records_of
+from plumeline.registry.pins import Pins
 from plumeline.schema.metric_names import TITLES
+from plumeline.schema.spec import DatasetRecord
 
+from logic.figures import Figures
+from logic.refs import Ref
+from logic.wording import plain
 from parts import charts
+from parts.evaluate_now import offer_evaluation
+from parts.link import Link
+from parts.mistakes import FILTERS, show_mistakes
 from parts.notices import notice
-from parts.registry_access import choose, registry
+from parts.registry_access import registry
+from parts.tables import Cell, table
+
+Records = Mapping[str, Record]
+"""By the versions' names."""
 
 
-@st.cache_data(ttl=120, max_entries=16, show_spinner="Working out the intervals")
-def _compared(
-    _records: Sequence[Record], key: tuple[object, ...], fingerprint: str
-) -> tuple[list[Evaluation], list[Comparison]]:
-    """Each later version against the first."""
-    evaluations, first = [record.evaluation(fingerprint) for record in _records], _records[0]
-    later = zip(_records[1:], evaluations[1:], strict=True)
-    return evaluations, [
-        compare(first.model, (first.version.number, r.version.number), evaluations[0], e) for r, e in later
-    ]
+@st.cache_resource(max_entries=16, show_spinner="Fetching the results")
+def _evaluation(_record: Record, fingerprint: str, source: object) -> Evaluation:
+    return _record.evaluation(fingerprint)
 
 
-def _metrics(comparisons: Sequence[Comparison]) -> None:
-    columns: dict[str, list[str]] = {}
-    for comparison in comparisons:
-        for heading, cells in comparison.columns().items():
-            shared = heading.startswith(("Metric", "Version")) or len(comparisons) == 1
-            columns[heading if shared else f"{heading} ({comparison.second})"] = cells
-    st.dataframe(columns, hide_index=True, height="content")
+@st.cache_resource(max_entries=8, show_spinner="Working out the intervals")
+def _figures(_evaluations: Mapping[str, Evaluation], sources: object) -> Figures:
+    return Figures(_evaluations)
 
 
-def _gallery(title: str, wrong: Record, evaluation: Evaluation, names: Sequence[str]) -> None:
-    st.subheader(f"{title} {len(names)} {'image' if len(names) == 1 else 'images'}", anchor=False)
-    if pictures := gallery(wrong, evaluation, names):
+@st.cache_data(max_entries=16, show_spinner=False)
+def _training_of(
+    _records: Records, versions: object
+) -> tuple[dict[str, dict[str, dict[int, float]]], dict[str, list[str]]]:
+    curves = {name: record.training_curves() for name, record in _records.items()}
+    return curves, differing_parameters(list(_records.values()))
+
+
+def _show_training(records: Records) -> None:
+    curves, parameters = _training_of(records, [(name, *record.identity) for name, record in records.items()])
+    if metrics := list(dict.fromkeys(metric for own in curves.values() for metric in own if own[metric])):
+        st.subheader("Training", anchor=False)
+        for column, metric in zip(st.columns(2), metrics, strict=False):
+            with column:
+                series = {name: sorted(own.get(metric, {}).items()) for name, own in curves.items()}
+                charts.curves(series, TITLES.get(metric.removeprefix("val_"), "Loss"))
         st.caption(
-            f"As version {wrong.version.number} saw them. Labels are blue, and its predictions orange."
+            "Each curve comes from its version's own data, so compare their shapes, not their heights."
         )
-        for column, (name, picture) in zip(st.columns(3) * 2, pictures.items(), strict=False):
-            column.image(picture, width="stretch")
-            column.text(name)
-    elif names:
-        st.caption("This evaluation kept no pictures of them. The starters' pictures may not be published.")
-
-
-def _training(records: Sequence[Record]) -> None:
-    st.subheader("Training", anchor=False)
-    recorded = {f"Version {record.version.number}": record.training_curves() for record in records}
-    for column, metric in zip(st.columns(2), next(iter(recorded.values())), strict=False):
-        with column:
-            series = {name: sorted(curves.get(metric, {}).items()) for name, curves in recorded.items()}
-            charts.curves(series, "Epoch", TITLES.get(metric.removeprefix("val_"), "Loss"))
-    st.caption("Each curve comes from its version's own data, so compare their shapes, not their heights.")
     st.subheader("Parameters that differ", anchor=False)
-    rows = [
-        {"Parameter": name} | dict(zip(recorded, values, strict=True))
-        for name, values in differing_parameters(records).items()
-    ]
-    if rows:
-        st.dataframe(rows, hide_index=True)
+    if rows := [
+        {"Parameter": name} | dict(zip(records, row, strict=True)) for name, row in parameters.items()
+    ]:
+        table(rows, side_by_side=True)
     else:
         st.caption("None.")
 
 
-def _evaluations(records: Sequence[Record], datasets: list[str]) -> None:
-    recent = {found: f"{records[-1].datasets[found].name} {found[:6]}" for found in datasets[:8]}
-    fingerprint = choose("Dataset", recent, "dataset") if len(recent) > 1 else datasets[0]
-    key = tuple((record.model, record.version.number, record.version.created) for record in records)
-    evaluations, comparisons = _compared(records, key, fingerprint)
-    first = comparisons[0]
+def _show_figures(figures: Figures, names: list[str], dataset: DatasetRecord) -> None:
     st.text(
-        f"Dataset {first.dataset.name} ({fingerprint[:6]}): {first.smoke_images} images with smoke, "
-        f"{first.smoke_free_images} without."
+        f"Dataset {dataset.label}: {figures.smoke_images} images with smoke, "
+        f"{figures.smoke_free_images} without."
     )
-    for warning in dict.fromkeys(warning for comparison in comparisons for warning in comparison.warnings()):
+    for warning in figures.warnings():
         notice("unsure", warning)
     left, right = st.columns([3, 2])
     with left:
-        _metrics(comparisons)
+        rows = [
+            {"Metric": metric} | {name: Cell(*cell) for name, cell in zip(names, cells, strict=True)}
+            for metric, cells in figures.rows().items()
+        ]
+        table(rows, side_by_side=True)
     with right:
-        envelopes = {
-            f"Version {r.version.number}": Scores(e.task, e.images, e.threshold).envelope()
-            for r, e in zip(records, evaluations, strict=True)
-        }
-        series = {
-            name: [(step / 100, p) for step, p in enumerate(precisions) if p]
-            for name, precisions in envelopes.items()
-        }
-        charts.curves(series, "Recall", "Precision", unit_square=True)
-        st.caption("An interval that includes zero means that the difference may be chance.")
-    for record, evaluation, comparison in zip(records[1:], evaluations[1:], comparisons, strict=True):
-        _gallery(f"Version {comparison.second} fixes", records[0], evaluations[0], comparison.fixed)
-        _gallery(f"Version {comparison.second} breaks", record, evaluation, comparison.broken)
+        charts.precision_and_recall(figures.curves, figures.at_threshold())
+        if len(names) > 1:
+            st.text(
+                f"Under each figure is its difference from {names[0]}'s, with a 95% interval. "
+                "An interval that includes zero means that the difference may be chance."
+            )
 
 
-def compare_recorded(model: str, numbers: Sequence[int]) -> None:
-    records = records_of(registry(), model, numbers)
-    if datasets := shared_datasets(records):
-        _evaluations(records, datasets)
-    else:
-        command = f"plumeline compare {model} {numbers[0]} {numbers[-1]} --data PATH"
-        notice(
-            "note",
-            f"These versions were not evaluated on the same data, so their figures do not compare. "
-            f"Run: {command}",
-        )
-    _training(records)
+def _show_evaluations(link: Link, records: Records, dataset: DatasetRecord) -> None:
+    fingerprint, evaluations = dataset.fingerprint, {}
+    for name, record in records.items():
+        try:
+            evaluations[name] = _evaluation(record, fingerprint, record.source_of(fingerprint))
+        except (BrokenVersion, NotFound) as error:
+            notice("problem", plain(error), f"{name} is left out")
+    if evaluations:
+        usable = {name: records[name] for name in evaluations}
+        sources = [(name, record.source_of(fingerprint)) for name, record in usable.items()]
+        figures = _figures(evaluations, sources)
+        _show_figures(figures, list(usable), dataset)
+        show_mistakes(link, figures.mistakes, usable, dataset)
+
+
+def compare_recorded(link: Link, names: Mapping[Ref, str]) -> None:
+    records = {name: records_of(registry(), ref.model, [ref.number or 0])[0] for ref, name in names.items()}
+    models = dict.fromkeys(ref.model for ref in names)
+    pins = {pin.dataset.fingerprint: pin for model in models for pin in Pins(registry(), model).all()}
+    datasets = datasets_of(list(records.values())) | {found: pin.dataset for found, pin in pins.items()}
+    titles = {found: dataset.label for found, dataset in datasets.items()}
+    fingerprint = link.choose(
+        st.selectbox,
+        "Dataset",
+        "dataset",
+        titles,
+        next(iter(titles), None),
+        FILTERS,
+        index=None,
+        width=420,
+    )
+    link.publish()
+    with st.container(key="results"):
+        if fingerprint:
+            evaluated = {name: record for name, record in records.items() if fingerprint in record.datasets}
+            with st.container():
+                if missing := {name: record for name, record in records.items() if name not in evaluated}:
+                    offer_evaluation(missing, datasets[fingerprint], pins)
+            with st.container():
+                _show_evaluations(link, evaluated, datasets[fingerprint])
+        elif titles:
+            notice(
+                "unsure", "None of these versions has results on the dataset of this link. Choose another."
+            )
+        else:
+            notice("note", "None of these versions has been evaluated.")
+        _show_training(records)

@@ -1,10 +1,18 @@
 """The registry, and the choice of a model. Only the pages that need MLflow import this."""
 
+from collections.abc import Sequence
+
 import streamlit as st
 
 from plumeline.core.settings import load_settings
-from plumeline.models.catalog import MODELS
+from plumeline.models.catalog import task_of
 from plumeline.registry.versions import Registry, Version
+
+from logic.refs import title_of
+from parts.link import Link
+from parts.notices import notice
+
+_MOST_BUTTONS = 4
 
 
 @st.cache_resource(show_spinner=False)
@@ -12,20 +20,16 @@ def registry() -> Registry:
     return Registry(load_settings().tracking_uri)
 
 
-def choose(label: str, options: dict[str, str], parameter: str) -> str:
-    """One of the keys. The choice is kept in the URL, so that the page can be shared."""
-    asked = st.query_params.get(parameter, "")
-    default = asked if asked in options else next(iter(options))
-    chosen = st.segmented_control(
-        label, list(options), default=default, format_func=options.__getitem__, key=parameter, required=True
-    )
-    st.query_params[parameter] = chosen = chosen if chosen in options else default
-    return chosen
+def choose_model(link: Link, models: Sequence[str], resets: Sequence[str]) -> str | None:
+    titles = {name: f"{title_of(name)} ({task_of(name)})" for name in models}
+    if len(titles) > _MOST_BUTTONS:
+        return link.choose(st.selectbox, "Model", "model", titles, models[0], resets, index=None, width=280)
+    return link.choose(st.segmented_control, "Model", "model", titles, models[0], resets, required=True)
 
 
-def choose_model() -> str:
-    return choose("Model", {name: f"{model.title} ({model.task})" for name, model in MODELS.items()}, "model")
+def no_such_model(link: Link) -> None:
+    notice("unsure", f"This link is to {link.get('model')}, and the registry has no such model. Choose one.")
 
 
-def label_of(version: Version) -> str:
-    return " · ".join([f"Version {version.number}", *version.aliases])
+def label_of(version: Version, name: str = "") -> str:
+    return " · ".join([name or f"Version {version.number}", *version.aliases])

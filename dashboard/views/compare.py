@@ -2,42 +2,73 @@
 
 import streamlit as st
 
+from plumeline.lifecycle.overview import model_names
 from plumeline.lifecycle.recorded import default_pair
+from plumeline.models.catalog import MODELS, task_of
 
+from logic.refs import Ref, names_of, read_refs, title_of
+from logic.wording import listed
 from parts.compare_recorded import compare_recorded
 from parts.compare_upload import compare_on_upload
+from parts.link import Link
+from parts.mistakes import FILTERS
 from parts.notices import notice
-from parts.registry_access import choose, choose_model, label_of, registry
+from parts.registry_access import choose_model, label_of, no_such_model, registry
 
 MOST_VERSIONS = 4
+VIEWS = {"upload": "An upload", "recorded": "Recorded evaluations"}
+
+
+def choose_versions(link: Link, model: str, models: list[str]) -> list[Ref]:
+    """From the model's own, and from those of the other models that have its task."""
+    peers = [name for name in dict.fromkeys([model, *models]) if task_of(name) == task_of(model)]
+    versions = {name: registry().versions(name) for name in peers}
+    labels = {
+        (ref := Ref(name, version.number)): label_of(version, "" if name == model else ref.title)
+        for name in peers
+        for version in versions[name]
+    }
+    if len(labels) < 2 and not link.get("versions"):
+        notice("note", f"There is nothing to compare yet: {title_of(model)} needs two versions.")
+        return []
+    pair = [Ref(name, number) for name in peers for number in default_pair(versions[name])][:2]
+    as_in_release_0_1 = link.get(model) if model in MODELS else None
+    asked = link.get("versions", as_in_release_0_1 or ",".join(map(str, pair))) or ""
+    refs, gone = read_refs(asked, model, labels)
+    titles, refs = {str(ref): label for ref, label in labels.items()}, refs[:MOST_VERSIONS]
+    st.multiselect(
+        "Versions",
+        titles,
+        format_func=titles.__getitem__,
+        max_selections=MOST_VERSIONS,
+        select_all=False,
+        wrap=True,
+        **link.bind("versions", [str(ref) for ref in refs], FILTERS),
+    )
+    with st.container():  # always there, so that what follows keeps its place
+        if gone:
+            notice("unsure", f"This link names what the registry does not have: {listed(gone)}.")
+        if len(refs) < 2:
+            notice("note", "Choose at least two versions.")
+    return refs
+
+
+def show(link: Link) -> None:
+    models = model_names(registry())
+    with st.container(horizontal=True, gap="medium"):
+        model = choose_model(link, models, resets=("versions", "dataset", *FILTERS))
+        view = link.choose(st.segmented_control, "Compare on", "on", VIEWS, "upload", required=True)
+    if not model:
+        no_such_model(link)
+    elif len(refs := choose_versions(link, model, models)) < 2:
+        return
+    elif view == "recorded":
+        compare_recorded(link, names_of(refs))
+    else:
+        link.publish()
+        compare_on_upload(names_of(refs))
+
 
 st.title("Compare versions", anchor=False)
-with st.container(horizontal=True, gap="medium"):
-    model = choose_model()
-    view = choose("Compare on", {"upload": "An upload", "recorded": "Recorded evaluations"}, "on")
-versions = {version.number: version for version in registry().versions(model)}
-if len(versions) < 2:
-    notice(
-        "note", f"There is nothing to compare yet: {model} needs two versions. Make one with plumeline train."
-    )
-    st.stop()
-
-if (key := f"versions of {model}") not in st.session_state:
-    asked = st.query_params.get(model, "").split(",")
-    shared = list(dict.fromkeys(n for text in asked for n in versions if str(n) == text))
-    st.session_state[key] = shared[:MOST_VERSIONS] or default_pair(list(versions.values()))
-numbers = st.multiselect(
-    "Versions",
-    list(versions),
-    format_func=lambda n: label_of(versions[n]),
-    key=key,
-    max_selections=MOST_VERSIONS,
-)
-st.query_params[model] = ",".join(map(str, numbers))
-
-if len(numbers) < 2:
-    notice("note", "Choose at least two versions.")
-elif view == "upload":
-    compare_on_upload(model, numbers)
-else:
-    compare_recorded(model, numbers)
+with Link("compare") as choices:
+    show(choices)

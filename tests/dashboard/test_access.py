@@ -3,7 +3,7 @@ import pytest
 from plumeline.core.errors import InvalidRequest, Unauthorized
 
 from logic import access
-from logic.access import SignIns, is_local
+from logic.access import SignIns, is_local, mlflow_for
 
 DIRECT = {"Host": "127.0.0.1:8501", "Origin": "http://127.0.0.1:8501"}
 
@@ -49,3 +49,18 @@ def test_a_sign_in_lasts_until_it_is_closed_or_expires(monkeypatch):
     assert [sign_ins.name_of(ticket) for ticket in (night, day, "")] == ["night shift", None, None]
     monkeypatch.setattr(access, "SIGN_IN_SECONDS", -1)
     assert sign_ins.name_of(sign_ins.open("late", "secret")) is None
+
+
+@pytest.mark.parametrize(
+    ("browser", "listening_on", "tracking", "public", "link"),
+    [
+        ("http://localhost:8501", "127.0.0.1", "http://127.0.0.1:5000", "", "http://127.0.0.1:5000"),
+        ("http://smoke.example", "0.0.0.0", "http://127.0.0.1:5000", "", None),
+        ("http://localhost:8501", "0.0.0.0", "http://mlflow:5000", "", None),
+        ("http://smoke.example", "0.0.0.0", "http://mlflow:5000", "http://localhost:5000", None),
+        ("http://smoke.example", "0.0.0.0", "http://mlflow:5000", "https://ml.example", "https://ml.example"),
+        ("http://localhost:8501", "127.0.0.1", "sqlite:///mlflow.db", "", None),
+    ],
+)
+def test_links_to_mlflow_work_or_are_absent(browser, listening_on, tracking, public, link):
+    assert mlflow_for(browser, listening_on, tracking, public) == link

@@ -1,8 +1,10 @@
 from contextlib import contextmanager
 
+import psutil
 from playwright.sync_api import expect, sync_playwright
 
-from support.servers import program
+from plumeline.processes.ports import free_ports
+from support.servers import BIN, Process, clean_environment, program
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 PATIENCE = 90_000
@@ -18,9 +20,16 @@ class Visitor:
         file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
         self.page.locator("input[type=file]").set_input_files([file])
 
-    def sees(self, *texts):
+    def glimpses(self, *texts):
+        """Even while the page is still working."""
         for text in texts:
             expect(self.page.locator("body")).to_contain_text(text, timeout=PATIENCE)
+
+    def misses(self, text):
+        expect(self.page.locator("body")).not_to_contain_text(text, timeout=PATIENCE, use_inner_text=True)
+
+    def sees(self, *texts):
+        self.glimpses(*texts)
         expect(self.page.get_by_test_id("stApp")).to_have_attribute(
             "data-test-script-state", "notRunning", timeout=PATIENCE
         )
@@ -35,6 +44,13 @@ class Visitor:
     def click(self, name):
         self.page.get_by_role("button", name=name, exact=True).click()
 
+    def choose(self, label, option):
+        self.page.get_by_role("combobox", name=label).click()
+        self.page.get_by_role("option", name=option).click()
+
+    def go_to(self, page):
+        self.page.get_by_role("link", name=page, exact=True).click()
+
     def sign_in(self, name, secret):
         self.page.get_by_role("textbox", name="Your name").first.fill(name)
         self.page.get_by_role("textbox", name="Admin secret").first.fill(secret)
@@ -43,11 +59,12 @@ class Visitor:
     def download(self, name):
         with self.page.expect_download() as started:
             self.page.get_by_test_id("stDownloadButton").filter(has_text=name).first.click()
+        self.downloaded = started.value.suggested_filename
         return started.value.path().read_bytes()
 
-    def another(self, url):
+    def another(self, url, **options):
         """Someone else, in a browser profile of their own."""
-        other = Visitor(self.page.context.browser.new_page())
+        other = Visitor(self.page.context.browser.new_page(**options))
         other.page.goto(url)
         return other
 
@@ -60,3 +77,29 @@ def open_page(url, width=1280, height=900):
         visitor.page.goto(url)
         yield visitor
         browser.close()
+
+
+@contextmanager
+def lone_dashboard(folder, **variables):
+    """The address of a `plumeline dashboard`."""
+    [port] = free_ports(1)
+    environment = clean_environment(PLUMELINE_HOME=folder, **variables)
+    process = Process(
+        [BIN / "plumeline", "dashboard", "--port", port], environment, folder / "log", cwd=folder
+    )
+    try:
+        process.wait_for(str(port))
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        process.stop()
+
+
+@contextmanager
+def hanging_api(stack):
+    """The node runs in the process of `up` itself, whose children go on."""
+    node = psutil.Process(stack.process.popen.pid)
+    node.suspend()
+    try:
+        yield
+    finally:
+        node.resume()

@@ -6,16 +6,18 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from plumeline.core.geometry import Pixels
 from plumeline.datasets.preview import labelled
 from plumeline.datasets.sample import Sample
+from plumeline.evaluation.gallery import LABELLED, PREDICTIONS, REPLIES
 from plumeline.evaluation.results import Evaluation
 from plumeline.evaluation.scores import Scores
 from plumeline.media import images, overlay
 from plumeline.schema.prediction import Reply
 from plumeline.schema.spec import RESULTS
 
-_KEPT_MISTAKES = 60
-"""Of each kind. Comparisons draw their galleries from these."""
+_PICTURE_SIDE = 480
+_ON_A_SHEET = 24
 
 
 def _plot_curves(scores: Scores, file: Path) -> None:
@@ -53,18 +55,23 @@ def _plot_confusion(scores: Scores, file: Path) -> None:
 def write_report(
     folder: Path, evaluation: Evaluation, samples: Sequence[Sample], replies: Sequence[Reply]
 ) -> None:
-    """In the galleries, labels are blue and predictions are orange."""
-    (folder / "mistakes").mkdir(parents=True, exist_ok=True)
+    """In the pictures, labels are blue and predictions are orange."""
+    (folder / LABELLED).mkdir(parents=True, exist_ok=True)
     (folder / RESULTS).write_text(evaluation.model_dump_json())
     scores = Scores(evaluation.task, evaluation.images, evaluation.threshold)
     _plot_curves(scores, folder / "pr_curves.png")
     _plot_confusion(scores, folder / "confusion_matrix.png")
+    served = [reply.at(evaluation.threshold) for reply in replies]
+    marked = {sample.key: reply for sample, reply in zip(samples, served, strict=True) if reply.predictions}
+    (folder / PREDICTIONS).write_bytes(REPLIES.dump_json(marked, exclude_none=True))
     wrong = [n for n, image in enumerate(evaluation.images) if not image.is_right(evaluation.threshold)]
     wrong.sort(key=lambda n: -abs(scores.score[n] - evaluation.threshold))
     for name, smoky in (("worst_misses", True), ("worst_false_alarms", False)):
-        pictures = []
-        for n in [n for n in wrong if scores.smoky[n] == smoky][:_KEPT_MISTAKES]:
-            pictures.append(overlay.annotate(labelled(samples[n]), replies[n].at(evaluation.threshold)))
-            (folder / "mistakes" / f"{samples[n].key}.jpg").write_bytes(images.encode(pictures[-1], ".jpg"))
-        if pictures:
-            (folder / f"{name}.jpg").write_bytes(images.encode(overlay.contact_sheet(pictures[:24]), ".jpg"))
+        worst: list[Pixels] = []
+        for n in (n for n in wrong if scores.smoky[n] == smoky):
+            picture = labelled(samples[n], _PICTURE_SIDE)
+            (folder / LABELLED / f"{samples[n].key}.jpg").write_bytes(images.encode(picture, ".jpg"))
+            if len(worst) < _ON_A_SHEET:
+                worst.append(overlay.annotate(picture, served[n]))
+        if worst:
+            (folder / f"{name}.jpg").write_bytes(images.encode(overlay.contact_sheet(worst), ".jpg"))

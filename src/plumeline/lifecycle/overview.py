@@ -1,10 +1,14 @@
 """A model at a glance: its versions, its history and what is live."""
 
+from contextlib import suppress
+from typing import Self
+
 from pydantic import BaseModel
 
 from plumeline.client import Client
-from plumeline.core.errors import PlumelineError
-from plumeline.models.catalog import task_of
+from plumeline.core.errors import NotFound, PlumelineError
+from plumeline.models.catalog import MODELS, task_of
+from plumeline.registry.connection import all_pages
 from plumeline.registry.history import History
 from plumeline.registry.pins import Pins
 from plumeline.registry.versions import Registry, Version
@@ -12,7 +16,7 @@ from plumeline.schema.aliases import CHAMPION
 from plumeline.schema.history import Move
 from plumeline.schema.metric_names import MAIN_METRIC, TITLES
 from plumeline.schema.spec import DatasetRecord
-from plumeline.schema.status import NodeStatus
+from plumeline.schema.status import ModelStatus, NodeStatus
 
 
 class Overview(BaseModel):
@@ -26,6 +30,14 @@ class Overview(BaseModel):
     history: list[Move]
     pinned: list[DatasetRecord]
     unreadable_events: int
+
+    def on_node(self, status: ModelStatus | None) -> Self:
+        """With a node's word on what is live. Its failure may still be that of an earlier champion."""
+        if not status:
+            return self
+        failure = status.failure
+        reason = failure.reason if failure and failure.version == self.aliases.get(CHAMPION) else None
+        return self.model_copy(update={"live": status.live, "failure": reason})
 
     def _yardsticks(self) -> list[DatasetRecord]:
         """The champion's validation data and the pinned sets."""
@@ -50,7 +62,7 @@ class Overview(BaseModel):
                 row[f"{TITLES[main]} on {dataset.label}"] = "" if score is None else f"{score:.3f}"
             row["Validated on"] = spec.validated_on.label if spec and spec.validated_on else ""
             row["Input"] = f"{spec.image_size} px" if spec else ""
-            row["Created"] = f"{version.created:%Y-%m-%d %H:%M}"
+            row["Created"] = f"{version.created:%Y-%m-%d %H:%M} UTC"
             rows.append(row)
         return rows
 
@@ -58,7 +70,9 @@ class Overview(BaseModel):
         pinned = ", ".join(f"{dataset.name} ({dataset.images} images)" for dataset in self.pinned)
         lines = [
             "Scores compare only within a column. A blank means that the version was not evaluated there.",
-            f"Pinned for the gate: {pinned or 'nothing; see plumeline data pin'}.",
+            f"Pinned for the gate: {pinned}."
+            if pinned
+            else "Nothing is pinned for the gate. See plumeline data pin.",
         ]
         if self.unreadable_events:
             lines.append(f"{self.unreadable_events} history events cannot be read by this release.")
@@ -88,23 +102,31 @@ def node_status(client: Client) -> tuple[NodeStatus, None] | tuple[None, str]:
         return None, f"What is live is unknown. {error}"
 
 
+def model_names(registry: Registry) -> list[str]:
+    """The built-in models, and then those that were brought into the registry."""
+    with registry.talking() as client:
+        registered = sorted(model.name for model in all_pages(client.search_registered_models))
+    names = list(MODELS)
+    for name in (name for name in registered if name not in MODELS):
+        with suppress(NotFound):  # another program's model
+            if any(version.spec for version in registry.versions(name)):
+                names.append(name)
+    return names
+
+
 def overview_of(registry: Registry, model: str, node: NodeStatus | None) -> Overview:
     state = registry.state(model)
     history = History(registry, state)
     moves = history.current()
-    status = next((status for status in node.models if status.name == model), None) if node else None
-    if status:
-        failure = status.failure.reason if status.failure else None
-    else:
-        failure = moves[-1].failure if moves and not moves[-1].served else None
-    live = status.live if status else None
-    return Overview(
+    unserved = moves and not moves[-1].served and moves[-1].to == state.champion
+    overview = Overview(
         name=model,
         aliases=state.aliases,
-        live=live,
-        failure=failure,
+        live=None,
+        failure=moves[-1].failure if unserved else None,
         versions=registry.versions(model),
         history=moves,
         pinned=[pin.dataset for pin in Pins(registry, model).all()],
         unreadable_events=history.unreadable,
     )
+    return overview.on_node(next((one for one in node.models if one.name == model), None) if node else None)

@@ -2,11 +2,12 @@
 
 import tempfile
 from collections.abc import Sequence
+from datetime import datetime
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 
 from plumeline.core.errors import NotFound
+from plumeline.evaluation.gallery import Gallery
 from plumeline.evaluation.results import Evaluation
 from plumeline.models.catalog import task_of
 from plumeline.registry.runs import EvaluationRun, Run, evaluation_runs
@@ -52,12 +53,22 @@ class Record:
             datasets[own.fingerprint] = own.model_copy(update={"generated": own.generated or newer.generated})
         return datasets
 
-    def _artifact(self, fingerprint: str, name: str) -> bytes | None:
+    def _run_on(self, fingerprint: str) -> Run | None:
         found = self._evaluated.get(fingerprint)
-        return found.run.read(f"evaluation/{name}") if found else None
+        return found.run if found else None
+
+    @property
+    def identity(self) -> tuple[str, int, datetime]:
+        """Unlike its number, this is not used again after a model is deleted."""
+        return self.model, self.version.number, self.version.created
+
+    def source_of(self, fingerprint: str) -> tuple[object, ...]:
+        """Changes whenever its results on the dataset do."""
+        run = self._run_on(fingerprint)
+        return *self.identity, fingerprint, run and run.id
 
     def evaluation(self, fingerprint: str) -> Evaluation:
-        if stored := self._artifact(fingerprint, RESULTS):
+        if (run := self._run_on(fingerprint)) and (stored := run.read(f"evaluation/{RESULTS}")):
             return Evaluation.model_validate_json(stored)
         if (own := self.validation()) and own.dataset.fingerprint == fingerprint:
             return own
@@ -66,9 +77,8 @@ class Record:
             "from MLflow. Evaluate it on that data again, or delete the evaluation's run."
         )
 
-    def mistake(self, fingerprint: str, image_key: str) -> bytes | None:
-        """A picture of an image that this version got wrong, if its evaluation kept one."""
-        return self._artifact(fingerprint, f"mistakes/{image_key}.jpg")
+    def gallery(self, fingerprint: str) -> Gallery:
+        return Gallery(self._run_on(fingerprint))
 
     def recipe(self) -> dict[str, str]:
         return self._run.recipe() if self._run else {}
@@ -83,22 +93,17 @@ def records_of(registry: Registry, model: str, numbers: Sequence[int]) -> list[R
     return [Record(registry, state, number) for number in numbers]
 
 
-def shared_datasets(records: Sequence[Record]) -> list[str]:
-    """Those on which every one of the versions was evaluated."""
-    return [found for found in records[-1].datasets if all(found in record.datasets for record in records)]
+def datasets_of(records: Sequence[Record]) -> dict[str, DatasetRecord]:
+    """By fingerprint: first those that most of the versions share, and among them the latest."""
+    datasets = {found: dataset for record in reversed(records) for found, dataset in record.datasets.items()}
+    ranked = sorted(datasets, key=lambda found: -sum(found in record.datasets for record in records))
+    return {found: datasets[found] for found in ranked}
 
 
 def differing_parameters(records: Sequence[Record]) -> dict[str, list[str]]:
     recipes = [record.recipe() for record in records]
     rows = {name: [recipe.get(name, "") for recipe in recipes] for name in sorted(set().union(*recipes))}
     return {name: values for name, values in rows.items() if len(set(values)) > 1}
-
-
-def gallery(record: Record, evaluation: Evaluation, names: Sequence[str], count: int = 6) -> dict[str, bytes]:
-    """Pictures of some of the named images, which this version got wrong."""
-    keys = {image.name: image.key for image in evaluation.images}
-    kept = ((name, record.mistake(evaluation.dataset.fingerprint, keys[name])) for name in names[: 4 * count])
-    return dict(islice(((name, picture) for name, picture in kept if picture), count))
 
 
 def default_pair(versions: Sequence[Version]) -> list[int]:

@@ -1,0 +1,79 @@
+"""Evaluating versions from the page. Only pinned sets can be had here, because the registry holds them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+import streamlit as st
+
+from plumeline.core.settings import load_settings
+from plumeline.datasets.sample import Sample
+from plumeline.lifecycle.recorded import Record
+from plumeline.registry.pins import Pin
+from plumeline.registry.versions import Registry
+from plumeline.schema.spec import DatasetRecord
+
+from logic.jobs import Job, Progress
+from logic.wording import listed
+from parts.link import change
+from parts.notices import explain, notice, waiting
+from parts.registry_access import registry
+from parts.sign_in import sign_in_form, visitor
+
+
+@st.cache_resource(show_spinner=False)
+def _jobs() -> dict[tuple[object, ...], Job[None]]:
+    """Of all visitors, so that a second one watches the first's and does not repeat it."""
+    return {}
+
+
+def _evaluate(where: Registry, record: Record, pin: Pin, progress: Progress) -> None:
+    from plumeline.lifecycle.pins import evaluate_on_pin  # imports the predictor
+
+    def track(samples: Sequence[Sample]) -> Iterator[Sample]:
+        for done, sample in enumerate(samples):
+            progress(done / len(samples))
+            yield sample
+
+    evaluate_on_pin(load_settings(), where, record.model, pin, [record.version.number], track)
+
+
+def _run(records: Mapping[str, Record], pin: Pin) -> None:
+    """Draws the page again if any of them got results."""
+    succeeded = False
+    for name, record in records.items():
+        key, place = (*record.identity, pin.uri), st.empty()
+        if key not in _jobs() or _jobs()[key].ends_within(0):
+            _jobs()[key] = Job(partial(_evaluate, registry(), record, pin))
+        try:
+            _jobs()[key].result(partial(waiting(place, "Evaluating"), f"{name} on {pin.dataset.label}."))
+            place.empty()
+            succeeded = True
+        except Exception as error:
+            with place:
+                notice("problem", explain(error), f"{name} could not be evaluated")
+    if succeeded:
+        st.rerun()
+
+
+def _is_running(record: Record, pin: Pin) -> bool:
+    job = _jobs().get((*record.identity, pin.uri))
+    return job is not None and not job.ends_within(0)
+
+
+def offer_evaluation(records: Mapping[str, Record], dataset: DatasetRecord, pins: Mapping[str, Pin]) -> None:
+    """For versions that have no results on the dataset."""
+    lack = f"There are no results for {listed(records)} on {dataset.label}."
+    if not (pin := pins.get(dataset.fingerprint)):
+        notice("note", f"{lack} The registry does not hold those pictures, so they cannot be evaluated here.")
+        with st.container(horizontal=True):
+            if pins:
+                st.button("Use a pinned set", on_click=change, args=("dataset", next(iter(pins))))
+            st.button("Compare on an upload", on_click=change, args=("on", "upload"))
+        return
+    notice("note", lack)
+    if not visitor().may_act:
+        sign_in_form("evaluate versions")
+    elif st.button("Evaluate now", type="primary"):
+        _run(records, pin)
+    elif running := {name: record for name, record in records.items() if _is_running(record, pin)}:
+        _run(running, pin)
