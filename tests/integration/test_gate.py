@@ -96,7 +96,7 @@ def test_every_promotion_must_pass_each_pinned_set(stack, photos, tmp_path):
     assert "AP50 on towers" in listed and "Pinned for the gate: towers (83 images)" in listed
 
     worse = copy_version(stack.registry, MODEL, tmp_path / "worse", forgetful)
-    with open_page(f"{stack.dashboard}/registry") as visitor:
+    with open_page(f"{stack.dashboard}/registry?candidate={worse}") as visitor:
         visitor.click("Promote")
         visitor.sees("The gate refuses", f"version {worse} would replace version 1", "to 0.000 on towers")
     assert "to 0.000 on towers" in refusal(stack, worse)
