@@ -73,8 +73,10 @@ def choose_files() -> list[Upload]:
         f"animated images up to {MAX_ANIMATION_BYTES // 2**20} MB, "
         f"videos up to {st.get_option('server.maxUploadSize') / 1024:g} GB."
     )
-    with st.container():
-        return list(_kept()) or _example()
+    if not _kept():
+        return _example()
+    st.empty()  # in place of the examples
+    return list(_kept())
 
 
 def ask_interval(upload: Upload) -> None:
