@@ -24,7 +24,9 @@ def choose_model(link: Link, models: Sequence[str], resets: Sequence[str]) -> st
     titles = {name: f"{title_of(name)} ({task_of(name)})" for name in models}
     if len(titles) > _MOST_BUTTONS:
         return link.choose(st.selectbox, "Model", "model", titles, models[0], resets, index=None, width=280)
-    return link.choose(st.segmented_control, "Model", "model", titles, models[0], resets, required=True)
+    return link.choose(
+        st.segmented_control, "Model", "model", titles, models[0], resets, required=True, wrap=True
+    )
 
 
 def no_such_model(link: Link) -> None:
