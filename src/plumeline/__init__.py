@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from plumeline.client import Client
 
 __all__ = ["Client"]
+__version__ = "0.1.0"
 
 # Dependencies read these when they are imported, and child processes inherit them.
 for _name, _value in {

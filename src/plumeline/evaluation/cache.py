@@ -4,11 +4,11 @@ import hashlib
 import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from importlib.metadata import version
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
+from plumeline import __version__
 from plumeline.datasets.sample import Sample
 from plumeline.evaluation.scoring import predict_all
 from plumeline.inference.predictor import Predictor
@@ -27,7 +27,7 @@ def cached_predictions(
 ) -> list[Reply]:
     spec = predictor.spec
     served_as = spec.image_size, predictor.engine.precision, predictor.point.odds
-    identity = f"{spec.checksums}{served_as}{version('plumeline')}"
+    identity = f"{spec.checksums}{served_as}{__version__}"
     file, known = folder / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.json", {}
     with suppress(OSError, ValidationError):
         known = _REPLIES.validate_json(file.read_bytes())
