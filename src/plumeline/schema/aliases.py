@@ -18,6 +18,8 @@ class ModelState:
     aliases: dict[str, int]
     revision: str = ""
     """Changes with each move that Plumeline makes, even one away and back between two looks."""
+    on_demand: bool = False
+    """An imported model that nobody has promoted: nodes load its champion only when it is asked for."""
 
     @property
     def champion(self) -> int | None:
