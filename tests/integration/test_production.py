@@ -299,8 +299,8 @@ def test_the_projects_environments_agree_with_the_packages():
         line.replace("[auth]", "")
         for line in tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]["dependencies"]
     }
-    for file in REPOSITORY.glob("mlflow_projects/*/python_env.yaml"):
-        assert set(yaml.safe_load(file.read_text())["dependencies"]) <= declared
+    environment = yaml.safe_load((REPOSITORY / "mlflow_projects/python_env.yaml").read_text())
+    assert set(environment["dependencies"]) <= declared
 
 
 def test_the_wheel_runs_trains_and_predicts_outside_the_checkout(tmp_path, synthetic):

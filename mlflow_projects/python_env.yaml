@@ -1,5 +1,5 @@
+# What both projects need beside the checkout's own src/. A test keeps the pins equal to pyproject.toml's.
 python: "3.11"
-build_dependencies: [pip]
 dependencies:
   - filelock~=4.7
   - matplotlib~=3.11
@@ -16,9 +16,11 @@ dependencies:
   - pydantic~=2.14
   - pydantic-settings~=2.16
   - pyyaml~=6.0
+  - requests~=2.34
   - rich~=15.0
   - safetensors~=0.8
   - simplejpeg~=1.9
   - timm~=1.0.32
   - torch~=2.14.1
   - torchvision~=0.29.1
+  - typer~=0.35
