@@ -14,6 +14,7 @@ from urllib3.exceptions import ReadTimeoutError
 
 from plumeline.core.errors import InvalidRequest, Unavailable, from_body
 from plumeline.core.settings import load_settings
+from plumeline.schema.pictures import Picture, as_file
 from plumeline.schema.prediction import Box, Reply
 from plumeline.schema.status import NodeStatus
 from plumeline.schema.video_lines import VIDEO_LINE, ErrorLine, FrameLine, Summary
@@ -113,7 +114,7 @@ class Client:
     def predict(
         self,
         model: str,
-        image: Media,
+        image: Media | Picture,
         ref: int | str | None = None,
         *,
         confidence: float | None = None,
@@ -121,13 +122,14 @@ class Client:
         ignore: Sequence[Box] = (),
     ) -> Reply:
         """`ref` is a version number or an alias; the live champion answers by default."""
-        response = self._request(_path("predictions", model, ref), image, **_query(confidence, tile, ignore))
+        query = _query(confidence, tile, ignore)
+        response = self._request(_path("predictions", model, ref), _media(image), **query)
         return Reply.model_validate_json(response.content)
 
     def render(
         self,
         model: str,
-        image: Media,
+        image: Media | Picture,
         ref: int | str | None = None,
         *,
         format: Literal["overlay", "mask"] = "overlay",
@@ -137,7 +139,7 @@ class Client:
     ) -> bytes:
         """The annotated image as a JPEG, or its mask as a PNG."""
         query = _query(confidence, tile, ignore)
-        return self._request(_path("predictions", model, ref), image, format=format, **query).content
+        return self._request(_path("predictions", model, ref), _media(image), format=format, **query).content
 
     def video(
         self,
@@ -171,6 +173,10 @@ class Client:
             except requests.RequestException as error:
                 raise self._unreachable() from error
         raise Unavailable("The server stopped before the end of the video. Send it again.")
+
+
+def _media(image: Media | Picture) -> Media:
+    return image if isinstance(image, bytes | str | os.PathLike) else as_file(image)
 
 
 def _query(confidence: float | None, tile: Tile, ignore: Sequence[Box]) -> dict[str, Any]:

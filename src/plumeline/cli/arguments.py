@@ -5,7 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Model = Annotated[str, Argument(metavar="MODEL", help="dcnfyolo (boxes) or bepanet (masks).")]
+Model = Annotated[
+    str, Argument(metavar="MODEL", help="dcnfyolo (boxes), bepanet (masks), or an imported one.")
+]
 Ref = Annotated[str, Argument(metavar="REF", help="A version number or an alias.")]
 DATA_HELP = "A YOLO, COCO, Pascal VOC, LabelMe, CVAT, Label Studio or mask dataset, or a zip of one."
 Data = Annotated[Path, Option(help=DATA_HELP)]

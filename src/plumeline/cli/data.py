@@ -29,11 +29,11 @@ def check(
     from plumeline.datasets.loading import Source, load_dataset
     from plumeline.datasets.splitting import split_for_training
     from plumeline.media import images
-    from plumeline.models.catalog import task_of
+    from plumeline.models.catalog import model_named
 
     if sheet and sheet.suffix.lower() not in (".jpg", ".jpeg", ".png"):
         raise InvalidRequest("Give --sheet a name that ends in .jpg or .png.")
-    task = task_of(model) if model else None
+    task = model_named(model).task if model else None
     dataset = load_dataset(Source(path, negatives, smoke_class), task)
     split_for_training(dataset)
     report = checks.check(dataset, task)
@@ -114,9 +114,9 @@ def pin(
 @app.command()
 def unpin(model: Model, name: Annotated[str, Argument(help="As plumeline models lists it.")]) -> None:
     """Remove a pinned set, and its pictures, from the registry."""
-    from plumeline.models.catalog import task_of
     from plumeline.registry.pins import Pins
 
-    task_of(model)
-    Pins(open_registry(), model).remove(name)
+    registry = open_registry()
+    registry.state(model)  # refuses a model that there is not
+    Pins(registry, model).remove(name)
     output.say(f"{name} is no longer pinned for {model}.")

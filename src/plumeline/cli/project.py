@@ -16,6 +16,7 @@ from plumeline.core.errors import InvalidRequest
 from plumeline.core.hardware import usable_cores
 from plumeline.core.settings import load_settings
 from plumeline.lifecycle.launch import LAUNCHER
+from plumeline.registry.stray import leave_default_store
 
 
 def keep_freed_memory() -> None:
@@ -58,6 +59,8 @@ def run_project(model: str) -> None:
         arguments, options = _parse(model)
         if launcher := os.environ.get(LAUNCHER):
             threading.Thread(target=_end_with, args=(psutil.Process(int(launcher)),), daemon=True).start()
+        if leave_default_store():
+            output.say(f"No tracking URI was given, so this run goes to {load_settings().tracking_uri}.")
         keep_freed_memory()
         os.environ.setdefault("OMP_NUM_THREADS", str(usable_cores()))
         from plumeline.cli.trained import summarise
@@ -78,4 +81,5 @@ def run_project(model: str) -> None:
         with output.progress(f"Training {model}", shown=os.environ.get("RANK", "0") == "0") as tell:
             outcome = train(load_settings(), request, Observer(output.say, tell))
         if outcome:
-            summarise(model, *outcome)
+            number, packed = outcome
+            summarise(number, packed.spec, packed.evaluation)

@@ -111,10 +111,9 @@ def models(model: Annotated[str | None, Argument(metavar="[MODEL]")] = None, as_
     """List versions, aliases, what is live and the promotion history."""
     from plumeline.client import Client
     from plumeline.lifecycle.overview import node_status, overview_of
-    from plumeline.models.catalog import MODELS
 
     registry, (node, unknown) = open_registry(), node_status(Client(timeout=10, retries=0))
-    overviews = [overview_of(registry, name, node) for name in ([model] if model else MODELS)]
+    overviews = [overview_of(registry, name, node) for name in ([model] if model else registry.models())]
     if unknown:
         output.warn(unknown)
     if as_json:

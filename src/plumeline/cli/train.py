@@ -35,9 +35,9 @@ def train(
     """Run the model's MLflow Project and register a version. Run it again to resume."""
     from plumeline.core.errors import InvalidDataset, InvalidRequest
     from plumeline.core.settings import load_settings
-    from plumeline.models.catalog import task_of
+    from plumeline.models.catalog import model_named
 
-    task_of(model)
+    model_named(model)
     if malformed := [pair for pair in param or [] if "=" not in pair]:
         raise InvalidRequest(f"Write -P {malformed[0]}=VALUE.")
     places = {"data": data, "negatives": negatives, "smoke": smoke, "unlabelled": unlabelled}

@@ -1,24 +1,22 @@
-"""What is printed about a version that training has just registered."""
+"""What is printed about a version that has just been trained or imported."""
 
 from plumeline.cli import output
 from plumeline.cli.evaluate import open_registry
 from plumeline.cli.pinned import report_on_pin
+from plumeline.evaluation.results import Evaluation
 from plumeline.evaluation.thresholds import suspicious_negatives
 from plumeline.registry.pins import Pins
-from plumeline.training.packaging import Package
+from plumeline.schema.spec import OperatingPoint, Spec
 
 _NAMED_IMAGES = 20
 
 
-def _explain_threshold(packed: Package) -> None:
-    point = packed.spec.preferred
+def _explain_threshold(point: OperatingPoint, evaluation: Evaluation) -> None:
     basis = "the best F1, because the smoke-free images are too few or too like smoke to set a rate by"
     if point.false_alarm_target:
         basis = f"{point.false_alarm_target:.0%} false alarms"
-    output.say(
-        f"Served in {packed.evaluation.precision} at threshold {point.threshold:.3f}, chosen for {basis}."
-    )
-    if suspicious := suspicious_negatives(packed.evaluation.images, point):
+    output.say(f"Served in {evaluation.precision} at threshold {point.threshold:.3f}, chosen for {basis}.")
+    if suspicious := suspicious_negatives(evaluation.images, point):
         output.say(
             f"{len(suspicious)} smoke-free images score like smoke, and did not decide the threshold. "
             "Check that they show none:"
@@ -27,9 +25,13 @@ def _explain_threshold(packed: Package) -> None:
             output.say(f"  {image.name} ({image.score:.2f})")
 
 
-def summarise(model: str, number: int, packed: Package) -> None:
-    output.metrics_table(packed.spec.preferred.metrics)
-    _explain_threshold(packed)
+def summarise(number: int, spec: Spec, evaluation: Evaluation | None) -> None:
+    model = spec.model
+    if evaluation:
+        output.metrics_table(spec.preferred.metrics)
+        _explain_threshold(spec.preferred, evaluation)
+    else:
+        output.say(f"Served at threshold {spec.preferred.threshold:.3f}. With --data, one is chosen for it.")
     aliases = "champion and challenger" if number == 1 else "challenger"
     output.say(f"Registered {model} version {number} as {aliases}.")
     registry = open_registry()

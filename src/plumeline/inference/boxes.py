@@ -1,6 +1,7 @@
 """From the detector's candidates to boxes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,6 +16,21 @@ _MIN_CANDIDATES, _MAX_CANDIDATES = 64, 1000
 _PIECE_SHARE = 0.6
 
 
+class Detections(NamedTuple):
+    """Of one view, best first, in the original's pixels."""
+
+    boxes: Floats
+    scores: Floats
+    best: float
+    """The best score, whether or not it reaches the threshold."""
+
+
+def suppress_overlaps(boxes: Floats, scores: Floats, iou: float) -> list[int]:
+    """The indices that non-maximum suppression keeps, best first."""
+    sized = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
+    return list(cv2.dnn.NMSBoxes(sized.tolist(), scores.tolist(), 0.0, iou))[:MAX_BOXES]
+
+
 def _candidates(view: View, rows: Floats) -> tuple[Floats, Floats]:
     """Boxes in the original's pixels with their scores, without those that lie in the padding."""
     corners = np.stack([rows[:, :2] - rows[:, 2:4] / 2, rows[:, :2] + rows[:, 2:4] / 2], axis=1)
@@ -23,8 +39,7 @@ def _candidates(view: View, rows: Floats) -> tuple[Floats, Floats]:
     return (corners[real] * view.scale + view.window[:2]).reshape(-1, 4), rows[real, 4]
 
 
-def _detect(view: View, rows: Floats, threshold: float) -> tuple[Floats, Floats, float]:
-    """The boxes and their scores, and the best score whether or not it reaches the threshold."""
+def _detect(view: View, rows: Floats, threshold: float) -> Detections:
     if view.discount:
         rows = np.column_stack(
             [rows[:, :4], with_odds(rows[:, 4], view.discount.odds_for(np.maximum(rows[:, 2], rows[:, 3])))]
@@ -35,10 +50,9 @@ def _detect(view: View, rows: Floats, threshold: float) -> tuple[Floats, Floats,
     best, likely = float(scores.max(initial=0)), scores >= np.float64(threshold)
     boxes, scores = boxes[likely], scores[likely]
     if not len(boxes):
-        return boxes, scores, best
-    sized = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
-    kept = list(cv2.dnn.NMSBoxes(sized.tolist(), scores.tolist(), 0.0, _NMS_IOU))[:MAX_BOXES]
-    return boxes[kept], scores[kept], best
+        return Detections(boxes, scores, best)
+    kept = suppress_overlaps(boxes, scores, _NMS_IOU)
+    return Detections(boxes[kept], scores[kept], best)
 
 
 def _merge(boxes: Floats, scores: Floats, view_of: np.ndarray) -> tuple[Floats, Floats]:
@@ -61,13 +75,17 @@ def _merge(boxes: Floats, scores: Floats, view_of: np.ndarray) -> tuple[Floats, 
 
 
 def find_boxes(
-    views: Sequence[View], outputs: Sequence[Floats], threshold: float
+    views: Sequence[View],
+    outputs: Sequence[Floats],
+    threshold: float,
+    detect: Callable[[View, Floats, float], Detections] = _detect,
 ) -> tuple[list[Prediction], float]:
     """The predictions, best first, and the image's score."""
-    found = [_detect(view, rows, threshold) for view, rows in zip(views, outputs, strict=True)]
-    boxes, scores = np.concatenate([f[0] for f in found]), np.concatenate([f[1] for f in found])
-    view_of = np.repeat(np.arange(len(found)), [len(f[1]) for f in found])
+    found = [detect(view, rows, threshold) for view, rows in zip(views, outputs, strict=True)]
+    boxes = np.concatenate([f.boxes for f in found])
+    scores = np.concatenate([f.scores for f in found])
+    view_of = np.repeat(np.arange(len(found)), [len(f.scores) for f in found])
     if len(views) > 1:
         boxes, scores = _merge(boxes, scores, view_of)
     predictions = [Prediction.from_xyxy(*pair) for pair in zip(boxes.tolist(), scores.tolist(), strict=True)]
-    return predictions, max(f[2] for f in found)
+    return predictions, max(f.best for f in found)

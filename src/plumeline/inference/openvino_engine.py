@@ -10,6 +10,9 @@ import openvino as ov
 from plumeline.core.geometry import Floats, Pixels
 from plumeline.schema.spec import GRAPH, INT8_GRAPH, Precision
 
+_KEPT_SHAPES = 8
+"""Our networks take seven. An imported graph of any input size may meet dozens."""
+
 
 @cache
 def core() -> ov.Core:
@@ -40,6 +43,8 @@ class OpenVinoEngine:
 
     def _request(self, shape: tuple[int, ...]) -> ov.InferRequest:
         if shape not in self._requests:
+            if len(self._requests) == _KEPT_SHAPES:
+                del self._requests[next(iter(self._requests))]
             graph = self._graph.clone()
             graph.reshape([1, *shape])
             self._requests[shape] = core().compile_model(graph, "CPU", self._settings).create_infer_request()

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -10,16 +11,18 @@ import numpy as np
 
 from plumeline.core.errors import BrokenVersion
 from plumeline.core.geometry import Floats, Size
+from plumeline.inference import letterbox
 from plumeline.inference.boxes import find_boxes
 from plumeline.inference.engine import Engine, open_engine
 from plumeline.inference.regions import find_regions
 from plumeline.inference.views import Framing, View
 from plumeline.inference.visibility import blindness
 from plumeline.media import images
-from plumeline.schema.prediction import Blindness, ImageSize, ModelId, Reply, with_odds
+from plumeline.schema.prediction import Blindness, ImageSize, ModelId, Prediction, Reply, with_odds
 from plumeline.schema.spec import OperatingPoint, Precision, Spec
 
 _FINDERS = {"boxes": find_boxes, "masks": find_regions}
+_COMMON_SHAPES = ((16, 9), (4, 3))
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Predictor:
         threads: int | None = None,
     ) -> Self:
         spec = Spec.read(folder)
-        return cls(spec, open_engine(folder, spec, device, precision, threads), version)
+        return cls(spec, open_engine(folder, spec, spec.device_given(device), precision, threads), version)
 
     @property
     def point(self) -> OperatingPoint:
@@ -58,17 +61,36 @@ class Predictor:
     def threshold(self) -> float:
         return self.point.threshold
 
+    def _views(self, picture: images.Picture, size: Size, tile: int | None) -> list[View]:
+        if not (imported := self.spec.imported):
+            return Framing.of(size, self.spec.image_size, tile).views(picture.pixels)
+        # The closer look is tuned to our own networks, so an imported one gets tiles only by request.
+        windows = [(0, 0, *size), *Framing.of(size, self.spec.image_size, tile or 0).parts]
+        return [letterbox.letterboxed(images.Picture(picture.pixels, size), w, imported) for w in windows]
+
+    def _find(
+        self, views: Sequence[View], outputs: Sequence[Floats], threshold: float
+    ) -> tuple[list[Prediction], float]:
+        if imported := self.spec.imported:
+            return find_boxes(views, outputs, threshold, partial(letterbox.detect, imported.layout))
+        return _FINDERS[self.spec.task](views, outputs, threshold)
+
+    def warm_up(self) -> None:
+        """Compile the input shapes that most pictures take."""
+        blanks = (images.Picture(np.zeros((h, w, 3), np.uint8), (w, h)) for w, h in _COMMON_SHAPES)
+        self.engine.run([self._views(blank, blank.size, 0)[0].pixels for blank in blanks])
+
     def prepare(
         self, data: bytes, confidence: float | None = None, tile: int | None = None, size: Size | None = None
     ) -> PreparedImage:
         """`size` is the original's, where `data` holds a smaller copy of it."""
-        started, image_size = time.perf_counter(), self.spec.image_size
+        started = time.perf_counter()
         stored_size = size or images.open_image(data).size  # not yet upright, which only the parts depend on
-        picture = images.decode(data, Framing.of(stored_size, image_size, tile).detail)
-        framing = Framing.of(size or picture.size, image_size, tile)
-        views = framing.views(picture.pixels)
-        width, height = views[0].content
-        blind = blindness(views[0].pixels[:height, :width], framing.size)
+        detail = Framing.of(stored_size, self.spec.image_size, tile).detail
+        picture = images.decode(data, None if self.spec.imported else detail)
+        size = size or picture.size
+        views = self._views(picture, size, tile)
+        blind = blindness(views[0].unpadded, size)
         return PreparedImage(views, self.threshold if confidence is None else confidence, started, blind)
 
     def run(self, batch: Sequence[PreparedImage]) -> list[list[Floats]]:
@@ -81,7 +103,7 @@ class Predictor:
         odds = self.point.odds
         # Rounding must not lose a finding that lies exactly at the threshold.
         least = with_odds(prepared.threshold, 1 / odds) * (1 - 1e-9)
-        predictions, score = _FINDERS[self.spec.task](prepared.views, outputs, least)
+        predictions, score = self._find(prepared.views, outputs, least)
         width, height = prepared.views[0].window[2:]
         reply = Reply(
             model=self.model,

@@ -35,11 +35,18 @@ class Discount:
 @dataclass(frozen=True)
 class View:
     pixels: Pixels
-    """In one of the buckets: the window's content at the top left, and grey beyond it."""
+    """The network's input: the window's content, and grey around it."""
     window: Window
     """What it shows of the original."""
     content: Size
     discount: Discount | None = None
+    offset: tuple[int, int] = (0, 0)
+    """Of the content's top left corner."""
+
+    @property
+    def unpadded(self) -> Pixels:
+        (left, top), (width, height) = self.offset, self.content
+        return self.pixels[top : top + height, left : left + width]
 
     @property
     def scale(self) -> np.ndarray:
@@ -83,14 +90,19 @@ class Framing:
         return [whole, *(view_of(picture, part, self.image_size, self.discount) for part in self.parts)]
 
 
+def cropped(picture: images.Picture, window: Window) -> Pixels:
+    left, top, right, bottom = window
+    fx, fy = np.divide(images.size_of(picture.pixels), picture.size)
+    x, y = round(left * fx), round(top * fy)
+    return picture.pixels[y : max(y + 1, round(bottom * fy)), x : max(x + 1, round(right * fx))]
+
+
 def view_of(
     picture: images.Picture, window: Window, image_size: int, discount: Discount | None = None
 ) -> View:
-    left, top, right, bottom = window
-    size = right - left, bottom - top
-    fx, fy = np.divide(images.size_of(picture.pixels), picture.size)
-    x, y = round(left * fx), round(top * fy)
-    crop = picture.pixels[y : max(y + 1, round(bottom * fy)), x : max(x + 1, round(right * fx))]
+    """In the smallest bucket that holds it, at the top left."""
+    crop = cropped(picture, window)
+    size = window[2] - window[0], window[3] - window[1]
     content, (width, height) = fitted(size, image_size), bucket_for(size, image_size)
     borders = 0, height - content[1], 0, width - content[0]
     padded = cv2.copyMakeBorder(

@@ -11,7 +11,7 @@ from plumeline.evaluation.results import Evaluation
 from plumeline.lifecycle.recorded import Record, records_of
 from plumeline.registry.pins import Pin
 from plumeline.registry.versions import Registry, Version
-from plumeline.schema.spec import WEIGHTS, DatasetRecord, Spec
+from plumeline.schema.spec import DatasetRecord, Spec
 
 if TYPE_CHECKING:  # these import the predictor, which stored results do not need
     from plumeline.evaluation.cache import Tracker
@@ -21,7 +21,7 @@ _MOST_TWINS = 3
 
 
 def _network_of(spec: Spec) -> tuple[str | None, int]:
-    return spec.checksums.get(WEIGHTS), spec.image_size
+    return spec.checksums.get(spec.weights), spec.image_size
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,8 @@ class Promoter:
         self._settings = settings
         self._registry = registry
         self._model = model
-        self._history = History(registry, registry.state(model))
+        self._state = registry.state(model)
+        self._history = History(registry, self._state)
 
     def _first_usable(self, versions: Iterable[int]) -> tuple[Record | None, dict[int, str]]:
         """Also what is wrong with those before it. A failure to look is an error, and proves nothing."""
@@ -120,6 +121,7 @@ class Promoter:
             raise InvalidRequest(
                 "Nothing was changed: a set was pinned after the gate had looked. Try again."
             )
+        self._registry.keep_loaded(self._state)
         if proposal.version == proposal.champion:
             self._history.require_unchanged(proposal.moves)
             sequence = proposal.moves[-1].sequence
@@ -141,6 +143,7 @@ class Promoter:
         return Rollback(target.version.number, champion, moves, list(faults.values()))
 
     def roll_back(self, proposal: Rollback, reason: str = "", by: str = "", wait: bool = True) -> None:
+        self._registry.keep_loaded(self._state)
         sequence = self._history.move("rollback", proposal.version, proposal.moves, by, reason)
         if wait:
             self._wait_until_live(proposal.version, sequence)

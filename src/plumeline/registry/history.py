@@ -10,7 +10,7 @@ from plumeline.registry.claims import Claim, Claims
 from plumeline.registry.event_log import EventLog
 from plumeline.registry.moves import moves_from, next_sequence
 from plumeline.registry.versions import REVISION_TAG, Registry
-from plumeline.schema.aliases import CHAMPION, ModelState
+from plumeline.schema.aliases import CHALLENGER, CHAMPION, ModelState
 from plumeline.schema.history import Event, Move, MoveKind, parse_events
 
 
@@ -155,3 +155,10 @@ class History:
             self.append(
                 Event(kind=kind, sequence=move.sequence, to=version, by=whoami(), reason=failure or "")
             )
+
+
+def introduce(registry: Registry, model: str, number: int) -> None:
+    """A new version becomes the challenger, and a model's very first also its champion."""
+    registry.set_alias(model, CHALLENGER, number)
+    if number == 1:
+        History(registry, registry.state(model)).move("first", number, after=[])

@@ -1,9 +1,39 @@
 """What `mlflow.pyfunc.load_model` gives for a version."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from plumeline.core.errors import InvalidRequest
 from plumeline.inference.predictor import Predictor
+from plumeline.schema.options import parse_tile
+from plumeline.schema.pictures import as_file, from_base64
+
+COLUMN = "image"
+
+
+def _images_in(given: Any) -> list[Any]:
+    """One image or several: alone, in a list, or in a table's or a dictionary's column."""
+    if isinstance(given, Mapping):
+        if COLUMN not in given:
+            raise InvalidRequest(f"Give the images in a list, or under the name {COLUMN}.")
+        return _images_in(given[COLUMN])
+    if isinstance(given, pd.DataFrame):
+        return list(given[COLUMN] if COLUMN in given else given.iloc[:, 0])
+    if isinstance(given, np.ndarray):
+        return [given] if given.ndim in (2, 3) else list(given)
+    if isinstance(given, list | tuple | pd.Series):
+        return [image for item in given for image in _images_in(item)]
+    return [given]
+
+
+def _file_of(image: Any) -> bytes:
+    if isinstance(image, bytes | bytearray):
+        return bytes(image)
+    return from_base64(image) if isinstance(image, str) else as_file(image)
 
 
 class SmokeModel:
@@ -11,11 +41,17 @@ class SmokeModel:
         self._predictor = predictor
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> list[dict[str, Any]]:
-        """A reply for each image file's bytes: one, a list of them, or a data frame's first column."""
-        if hasattr(model_input, "columns"):
-            model_input = model_input.iloc[:, 0]
-        files = [model_input] if isinstance(model_input, bytes) else model_input
-        return [self._predictor.predict(data).answered().model_dump(exclude_none=True) for data in files]
+        """A reply for each image: a file's bytes, those in base64, an RGB array or a PIL image."""
+        confidence = (params or {}).get("confidence")
+        if confidence is not None and not 0 <= confidence <= 1:
+            raise InvalidRequest("confidence is from 0 to 1.")
+        try:
+            tile = parse_tile((params or {}).get("tile", "auto"))
+        except ValueError as error:
+            raise InvalidRequest(f"tile: {error}.") from None
+        files = map(_file_of, _images_in(model_input))
+        replies = (self._predictor.predict(data, confidence, tile).answered() for data in files)
+        return [reply.model_dump(exclude_none=True) for reply in replies]
 
 
 def _load_pyfunc(data_path: str) -> SmokeModel:

@@ -1,5 +1,6 @@
 """MLflow runs: of training, of evaluations and of comparisons."""
 
+import json
 import os
 import sys
 import tempfile
@@ -11,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
 import mlflow
-from mlflow.entities import Metric, Param
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
 from mlflow.exceptions import ExecutionException
 
 from plumeline.core.assets import asset
@@ -85,8 +86,16 @@ class Run:
         with self.connection.talking() as client:
             client.log_text(self.id, text, name)
 
+    def log_dataset(self, dataset: DatasetRecord, context: str) -> None:
+        """As an input of the run. Its digest is its fingerprint, and its place on disk is not told."""
+        profile = json.dumps({"num_rows": dataset.images})
+        entity = Dataset(dataset.name or "data", dataset.fingerprint, "code", '{"tags": {}}', profile=profile)
+        with self.connection.talking() as client:
+            client.log_inputs(self.id, [DatasetInput(entity, [InputTag("mlflow.data.context", context)])])
+
     def mark_evaluation(self, state: ModelState, version: int, dataset: DatasetRecord) -> None:
         """Make this run's `evaluation` folder findable by version."""
+        self.log_dataset(dataset, "evaluation")
         with self.connection.talking() as client:
             client.set_tag(self.id, _DATASET, dataset.fingerprint)
             client.set_tag(self.id, _DATASET_RECORD, dataset.model_dump_json())

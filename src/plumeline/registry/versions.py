@@ -7,18 +7,22 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-import mlflow
-from mlflow.entities.model_registry import ModelVersion
+from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from pydantic import BaseModel, ValidationError
 
-from plumeline.core.errors import BrokenVersion, Forbidden, NotFound
-from plumeline.models.catalog import task_of
+from plumeline.core.errors import BrokenVersion, Forbidden, InvalidRequest, NotFound
+from plumeline.models.catalog import MODELS, no_such_model, task_of
+from plumeline.models.imported import may_name_an_import
 from plumeline.registry.artifacts import ArtifactFolder
 from plumeline.registry.connection import Connection, all_pages, unless_it_exists
+from plumeline.registry.packing import save_pyfunc
+from plumeline.registry.runs import Run
 from plumeline.schema.aliases import ModelState
 from plumeline.schema.spec import SPEC, Spec
 
 REVISION_TAG = "plumeline.revision"
+_IMPORTED_TAG = "plumeline.imported"
+_PROMOTED_TAG = "plumeline.promoted"
 _SPEC_TAG = "plumeline.spec"
 _STARTER_TAG = "plumeline.starter"
 _COPY_TAG = "plumeline.copy"
@@ -50,9 +54,36 @@ class Registry(Connection):
         task_of(model)
         with suppress(NotFound), self.talking() as client:
             found = client.get_registered_model(model)
-            aliases = {alias: int(number) for alias, number in found.aliases.items()}
-            return ModelState(model, found.creation_timestamp, aliases, found.tags.get(REVISION_TAG, ""))
+            if model in MODELS or _IMPORTED_TAG in found.tags:
+                return _state_of(found)
+        if model not in MODELS:
+            raise no_such_model(model, self.models())
         return ModelState(model, 0, {})
+
+    def imported(self) -> list[ModelState]:
+        """By name."""
+        with self.talking() as client:
+            found = all_pages(client.search_registered_models, f"tags.`{_IMPORTED_TAG}` = 'true'")
+        return [_state_of(model) for model in found if may_name_an_import(model.name)]
+
+    def models(self) -> list[str]:
+        """Those that can be trained, and then the imported ones."""
+        return [*MODELS, *(state.name for state in self.imported())]
+
+    def require_importable(self, model: str) -> None:
+        if model in MODELS or not may_name_an_import(model):
+            raise InvalidRequest(
+                f"An imported model cannot be called {model[:60]!r}. Use a name of its own, such as "
+                "yolo-baseline: a small letter, and then up to 39 small letters, digits, - and _."
+            )
+        with suppress(NotFound), self.talking() as client:
+            if _IMPORTED_TAG not in client.get_registered_model(model).tags:
+                raise InvalidRequest(f"MLflow has a model {model} that is not Plumeline's. Use another name.")
+
+    def keep_loaded(self, state: ModelState) -> None:
+        """From now on, nodes keep its champion loaded."""
+        if state.on_demand:
+            self.set_tag(state.name, _PROMOTED_TAG, "true")
 
     def tag(self, model: str, name: str) -> str | None:
         with suppress(NotFound), self.talking() as client:
@@ -96,18 +127,20 @@ class Registry(Connection):
 
         The files go in a logged model, which `mlflow gc` keeps for as long as a version uses it.
         """
-        tags = {_SPEC_TAG: Spec.read(folder).model_dump_json()}
+        spec = Spec.read(folder)
+        tags = {_SPEC_TAG: spec.model_dump_json()}
         if starter:
             tags[_STARTER_TAG] = starter
+        for context, dataset in (("training", spec.trained_on), ("validation", spec.validated_on)):
+            if dataset:
+                Run(self, run_id).log_dataset(dataset, context)
         with tempfile.TemporaryDirectory() as scratch, self.talking() as client:
-            (data := Path(scratch, "version")).symlink_to(folder)
-            packed = f"{scratch}/model"
-            mlflow.pyfunc.save_model(packed, "plumeline.registry.pyfunc", str(data), pip_requirements=[])
+            packed = save_pyfunc(folder, spec, Path(scratch))
             logged = client.create_logged_model(client.get_run(run_id).info.experiment_id, model, run_id)
-            client.log_model_artifacts(logged.model_id, packed)
+            client.log_model_artifacts(logged.model_id, str(packed))
             client.finalize_logged_model(logged.model_id, "READY")
             with unless_it_exists():
-                client.create_registered_model(model)
+                client.create_registered_model(model, {_IMPORTED_TAG: "true"} if spec.imported else None)
             entry = client.create_model_version(
                 model, logged.model_uri, run_id, tags, description=description, model_id=logged.model_id
             )
@@ -160,6 +193,16 @@ class Registry(Connection):
             copy.upload(Path(scratch))
         with self.talking() as client:
             client.set_model_version_tag(model, entry.version, _COPY_TAG, copy.uri)
+
+
+def _state_of(model: RegisteredModel) -> ModelState:
+    return ModelState(
+        name=model.name,
+        generation=model.creation_timestamp,
+        aliases={alias: int(number) for alias, number in model.aliases.items()},
+        revision=model.tags.get(REVISION_TAG, ""),
+        on_demand=_IMPORTED_TAG in model.tags and _PROMOTED_TAG not in model.tags,
+    )
 
 
 def _version_of(entry: ModelVersion, state: ModelState) -> Version:

@@ -9,10 +9,11 @@ from pydantic import BaseModel, Field, SerializeAsAny, ValidationError, model_va
 from plumeline.core.errors import BrokenVersion, in_one_line
 from plumeline.models.catalog import MODELS, model_with
 from plumeline.models.definition import Architecture, Task
+from plumeline.models.imported import ImportedArchitecture
 
 SPEC = "spec.json"
 WEIGHTS: Final = "weights.safetensors"
-GRAPH = "model.onnx"
+GRAPH: Final = "model.onnx"
 INT8_GRAPH = "int8.xml"
 INT8_WEIGHTS = "int8.bin"
 RESULTS = "validation.json"
@@ -73,10 +74,14 @@ class Spec(BaseModel):
     @classmethod
     def _with_the_models_architecture(cls, fields: Any) -> Any:
         architecture = fields.get("architecture") if isinstance(fields, dict) else None
+        if isinstance(architecture, ImportedArchitecture):
+            return fields
         if isinstance(architecture, Architecture):
             return fields | {"model": model_with(architecture).name}
         if not isinstance(architecture, dict):
             return fields
+        if "layout" in architecture:
+            return fields | {"architecture": ImportedArchitecture.model_validate(architecture)}
         name = str(fields.get("model") or _FORMAT_1_MODELS.get(str(architecture.get("task"))))
         if name not in MODELS:
             raise ValueError(f"there is no model {name[:60]!r}")
@@ -88,6 +93,19 @@ class Spec(BaseModel):
     @property
     def task(self) -> Task:
         return self.architecture.task
+
+    @property
+    def imported(self) -> ImportedArchitecture | None:
+        return self.architecture if isinstance(self.architecture, ImportedArchitecture) else None
+
+    @property
+    def weights(self) -> VersionFile:
+        """The file that holds them."""
+        return GRAPH if self.imported else WEIGHTS
+
+    def device_given(self, device: str | None) -> str | None:
+        """Where it runs if that PyTorch device is free to use. An imported graph stays on OpenVINO."""
+        return None if self.imported else device
 
     @property
     def preferred(self) -> OperatingPoint:
@@ -114,7 +132,7 @@ class Spec(BaseModel):
         return sealed
 
     def verify(self, folder: Path) -> None:
-        needed = {WEIGHTS, GRAPH, *([INT8_GRAPH, INT8_WEIGHTS] if "int8" in self.precisions else [])}
+        needed = {self.weights, GRAPH, *([INT8_GRAPH, INT8_WEIGHTS] if "int8" in self.precisions else [])}
         recorded: dict[str, str] = {str(name): checksum for name, checksum in self.checksums.items()}
         for name in sorted(needed | set(recorded)):
             if not (folder / name).is_file() or _sha256(folder / name) != recorded.get(name):
