@@ -35,10 +35,9 @@ from plumeline.models.definition import Architecture
 from plumeline.networks.base import Network
 from plumeline.networks.build import build, network_class
 from plumeline.networks.deploy import load_network
-from plumeline.registry.history import History
+from plumeline.registry.history import introduce
 from plumeline.registry.runs import Run
 from plumeline.registry.versions import Registry
-from plumeline.schema.aliases import CHALLENGER
 from plumeline.schema.spec import WEIGHTS, Spec
 from plumeline.training.cluster import Cluster, joined
 from plumeline.training.loop import CHECKPOINT, State, Trainer
@@ -158,9 +157,7 @@ def _register(
     description = f"{request.preset} preset from {origin}, on {spec.trained_on.images} training images."
     number = registry.register(request.model, folder, run.id, f"{description} {spec.notice}".strip())
     log_evaluation(registry, run, request.model, number, packed.evaluation)
-    registry.set_alias(request.model, CHALLENGER, number)
-    if number == 1:
-        History(registry, registry.state(request.model)).move("first", number, after=[])
+    introduce(registry, request.model, number)
     return number
 
 
