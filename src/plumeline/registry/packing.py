@@ -5,13 +5,12 @@ from pathlib import Path
 
 import mlflow
 
+from plumeline.schema.pictures import IMAGE_COLUMN
 from plumeline.schema.spec import Spec
 
 
 def _signature(spec: Spec) -> "mlflow.models.ModelSignature":
     from mlflow.types.schema import Array, ColSpec, Object, ParamSchema, ParamSpec, Property, Schema
-
-    from plumeline.registry.pyfunc import COLUMN
 
     def properties(kind: str, *names: str) -> list[Property]:
         return [Property(name, kind) for name in names]
@@ -38,7 +37,7 @@ def _signature(spec: Spec) -> "mlflow.models.ModelSignature":
         ParamSpec("tile", "string", "auto"),
     ]
     signature = mlflow.models.ModelSignature(
-        Schema([ColSpec("binary", COLUMN)]), Schema(reply), ParamSchema(parameters)
+        Schema([ColSpec("binary", IMAGE_COLUMN)]), Schema(reply), ParamSchema(parameters)
     )
     # MLflow's mark for a model that checks its own input. Without it, all input is forced into a data
     # frame, which arrays and PIL images do not survive.
@@ -60,7 +59,7 @@ def save_pyfunc(folder: Path, spec: Spec, scratch: Path) -> Path:
         "plumeline.registry.pyfunc",
         str(data),
         signature=_signature(spec),
-        input_example=[base64.b64encode(images.encode(example((160, 120)), ".jpg")).decode()],
+        input_example=[{IMAGE_COLUMN: base64.b64encode(images.encode(example((160, 120)), ".jpg")).decode()}],
         pip_requirements=[f"mlflow=={mlflow.__version__}", f"./{wheel.name}", *portable.requirements()],
     )
     wheel.rename(packed / wheel.name)

@@ -10,19 +10,17 @@ import pandas as pd
 from plumeline.core.errors import InvalidRequest
 from plumeline.inference.predictor import Predictor
 from plumeline.schema.options import parse_tile
-from plumeline.schema.pictures import as_file, from_base64
-
-COLUMN = "image"
+from plumeline.schema.pictures import IMAGE_COLUMN, as_file, from_base64
 
 
 def _images_in(given: Any) -> list[Any]:
     """One image or several: alone, in a list, or in a table's or a dictionary's column."""
     if isinstance(given, Mapping):
-        if COLUMN not in given:
-            raise InvalidRequest(f"Give the images in a list, or under the name {COLUMN}.")
-        return _images_in(given[COLUMN])
+        if IMAGE_COLUMN not in given:
+            raise InvalidRequest(f"Give the images in a list, or under the name {IMAGE_COLUMN}.")
+        return _images_in(given[IMAGE_COLUMN])
     if isinstance(given, pd.DataFrame):
-        return list(given[COLUMN] if COLUMN in given else given.iloc[:, 0])
+        return list(given[IMAGE_COLUMN] if IMAGE_COLUMN in given else given.iloc[:, 0])
     if isinstance(given, np.ndarray):
         return [given] if given.ndim in (2, 3) else list(given)
     if isinstance(given, list | tuple | pd.Series):

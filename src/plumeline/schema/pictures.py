@@ -8,6 +8,8 @@ from typing import Any, Protocol
 from plumeline.core.errors import InvalidRequest, UnsupportedMedia
 from plumeline.core.limits import MAX_IMAGE_BYTES
 
+IMAGE_COLUMN = "image"
+"""Where a table holds them."""
 _COLOUR_CHANNELS = ((), (1,), (3,), (4,))
 
 
