@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from plumeline.core.addresses import origin_of
 from plumeline.core.defaults import API_PORT, MLFLOW_PORT
 from plumeline.core.errors import InvalidRequest, in_one_line
 
@@ -24,6 +25,8 @@ class Settings(BaseSettings):
     tracking_uri: str = Field(default="", validation_alias="MLFLOW_TRACKING_URI", repr=False)
     api_key: Listed = Field(default=[], repr=False)
     """A node accepts each of them; a client sends the first."""
+    allowed_origins: Listed = []
+    """The web pages that may call the API."""
     admin_secret: str = Field(default="", repr=False)
     mlflow_ui: str = ""
     """MLflow's address as browsers see it, if that differs from the tracking URI."""
@@ -42,12 +45,17 @@ class Settings(BaseSettings):
     """In megabytes, for all requests together."""
     token_minutes: float = Field(default=60, gt=0)
 
-    @field_validator("api_key", "models", mode="before")
+    @field_validator("api_key", "allowed_origins", "models", mode="before")
     @classmethod
     def _split(cls, value: Any) -> Any:
         return (
             [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
         )
+
+    @field_validator("allowed_origins")
+    @classmethod
+    def _as_origins(cls, pages: list[str]) -> list[str]:
+        return [origin_of(page) for page in pages]
 
     def model_post_init(self, context: Any) -> None:
         self.home = self.home.expanduser().resolve()
