@@ -33,12 +33,13 @@ async def predict(request: Request, query: Annotated[ImageQuery, Query()]) -> Re
         if given := [*request.query_params.multi_items(), *job.fields, *fields]:
             query = ImageQuery.of(given)
         if query.format == "json":
-            body = await job.reply_json(image, query)
+            body, verdict = await job.reply_json(image, query), {}
         else:
             reply = await job.reply(image, query)
+            verdict = {"X-Smoke": str(reply.smoke).lower(), "X-Smoke-Score": str(reply.score)}
             async with service_of(request).drawing:
                 body = await to_the_end(asyncio.to_thread(_draw, image, reply, query.format))
-        return Response(body, headers=job.headers, media_type=_MEDIA_TYPES[query.format])
+        return Response(body, headers=job.headers | verdict, media_type=_MEDIA_TYPES[query.format])
 
 
 router = APIRouter(tags=["Images"])

@@ -13,6 +13,7 @@ from plumeline.api.departure import while_connected
 from plumeline.api.metrics import Labels
 from plumeline.api.queries import Fields, ImageQuery
 from plumeline.api.service import Service, service_of
+from plumeline.api.spool import Upload
 from plumeline.core.errors import BrokenMedia
 from plumeline.media import images
 from plumeline.schema import zones
@@ -37,6 +38,11 @@ class ImageJob:
     @property
     def headers(self) -> dict[str, str]:
         return {"X-Model-Name": self._labels.model, "X-Model-Version": self._labels.version}
+
+    @property
+    def threshold(self) -> float:
+        """The version's own."""
+        return self._lease.slot.facts.threshold
 
     async def _answer(self, image: bytes, query: ImageQuery) -> Answer:
         if not image:
@@ -71,7 +77,7 @@ class ImageJob:
 
 @asynccontextmanager
 async def admitted(
-    request: Request, route: str, model: str, ref: str | None, limit: Limit
+    request: Request, route: str, model: str, ref: str | None, limit: Limit, received: Upload | None = None
 ) -> AsyncIterator[ImageJob]:
     """Neither a slow sender nor a version that is slow to load holds a place."""
     service = service_of(request)
@@ -79,7 +85,7 @@ async def admitted(
     async with AsyncExitStack() as held:
         labels = held.enter_context(service.metrics.request(route, model))
         service.image_places.refuse_if_full()
-        upload = await held.enter_async_context(service.image_spool.receive(request, limit))
+        upload = received or await held.enter_async_context(service.image_spool.receive(request, limit))
         async with while_connected(request):
             lease = held.enter_context(await service.node.lease(model, ref))
             labels.version = str(lease.slot.key.version)

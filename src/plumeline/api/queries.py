@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Annotated, Any, Self
 
+from fastapi import Request
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema
 
@@ -60,6 +61,14 @@ class _Query(BaseModel):
 
 class ImageQuery(_Query):
     format: Format = Field(default="json", description="`overlay` is a JPEG, and `mask` a 0/255 PNG")
+
+    @classmethod
+    def for_json(cls, request: Request, fields: Fields) -> Self:
+        """The URL's options and these, for a protocol that has no place for a picture in its reply."""
+        query = cls.of([*request.query_params.multi_items(), *fields])
+        if query.format != "json":
+            raise InvalidRequest(f"format={query.format} is a picture, which only /predictions gives.")
+        return query
 
 
 class VideoQuery(_Query):

@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import APIRouter, Request
 
 from plumeline.api.admission import Budget
-from plumeline.api.bodies import JSON_IMAGE, VIDEO
+from plumeline.api.bodies import IMAGE, JSON_IMAGE, VIDEO
 from plumeline.api.errors import ErrorBody
 from plumeline.api.memory import Memory
 from plumeline.api.metrics import Metrics
@@ -21,6 +21,20 @@ FILE_BODIES = {"application/octet-stream": {"schema": _FILE}, "multipart/form-da
 ERRORS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": ErrorBody, "description": "The request is at fault, or the node is overloaded (429)"},
     "5XX": {"model": ErrorBody, "description": "Nothing was looked at"},
+}
+MODEL_IN_PATH = {
+    "name": "model",
+    "in": "path",
+    "required": True,
+    "schema": {"type": "string", "examples": list(MODELS)},
+    "description": f"{', '.join(MODELS)} or an imported model",
+}
+REF_IN_PATH = {
+    "name": "ref",
+    "in": "path",
+    "required": True,
+    "schema": {"type": "string"},
+    "description": "A version number or an alias",
 }
 _IMAGES_IN_MEMORY = 64 * 2**20
 
@@ -37,6 +51,8 @@ class Service:
         self.image_places = _places(settings.max_requests, "images")
         self.video_places = _places(settings.max_videos, "videos")
         self.image_spool = Spool(settings.max_requests * JSON_IMAGE.body_bytes, _IMAGES_IN_MEMORY)
+        self.strangers_spool = Spool(4 * IMAGE.body_bytes, _IMAGES_IN_MEMORY // 4)
+        """For forms whose key is inside them, so that those with a wrong one take no room from others."""
         self.video_spool = Spool(settings.max_videos * VIDEO.body_bytes, in_memory=0)
         self.drawing = asyncio.Semaphore(2)
         """So that overlays leave cores to the workers."""
@@ -50,20 +66,7 @@ def add_model_routes(
     router: APIRouter, prefix: str, endpoint: Any, bodies: dict[str, Any], success: dict[str, Any]
 ) -> None:
     """POST and PUT, with and without a version."""
-    model = {
-        "name": "model",
-        "in": "path",
-        "required": True,
-        "schema": {"type": "string", "enum": list(MODELS)},
-    }
-    ref = {
-        "name": "ref",
-        "in": "path",
-        "required": True,
-        "schema": {"type": "string"},
-        "description": "A version number or an alias",
-    }
-    for path, parameters in (("/{model}", [model]), ("/{model}/{ref}", [model, ref])):
+    for path, parameters in (("/{model}", [MODEL_IN_PATH]), ("/{model}/{ref}", [MODEL_IN_PATH, REF_IN_PATH])):
         for method in ("POST", "PUT"):
             extra = {"parameters": parameters, "requestBody": {"required": True, "content": bodies}}
             responses = {200: success} | ERRORS
