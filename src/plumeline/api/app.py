@@ -9,9 +9,9 @@ from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.types import ASGIApp
 
-from plumeline.api import images, videos
+from plumeline.api import deepstack, images, open_inference, videos
 from plumeline.api.errors import handle_errors
-from plumeline.api.guard import Guard
+from plumeline.api.guard import guarded
 from plumeline.api.service import ERRORS, Service, service_of
 from plumeline.core.errors import Unavailable
 from plumeline.core.settings import Settings
@@ -66,8 +66,8 @@ def create_app(settings: Settings, node: Node) -> ASGIApp:
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.state.service = Service(settings, node)
-    for part in (images.router, videos.router, router):
+    for part in (images.router, videos.router, deepstack.router, open_inference.router, router):
         app.include_router(part)
     handle_errors(app)
     _complete(app.openapi())
-    return Guard(app, settings.api_key)
+    return guarded(app, settings.api_key, settings.allowed_origins)
