@@ -81,7 +81,7 @@ async def admitted(
 ) -> AsyncIterator[ImageJob]:
     """Neither a slow sender nor a version that is slow to load holds a place."""
     service = service_of(request)
-    service.node.serves(model)
+    await service.node.find(model)
     async with AsyncExitStack() as held:
         labels = held.enter_context(service.metrics.request(route, model))
         service.image_places.refuse_if_full()

@@ -160,7 +160,7 @@ async def _start(
 async def analyse(request: Request, query: Annotated[VideoQuery, Query()]) -> Response:
     """Look for smoke in a video. One JSON line for each sampled frame; the last is a summary or an error."""
     service, model = service_of(request), request.path_params["model"]
-    service.node.serves(model)
+    await service.node.find(model)
     async with AsyncExitStack() as held:
         labels = held.enter_context(service.metrics.request("videos", model))
         service.video_places.refuse_if_full()

@@ -11,7 +11,7 @@ from plumeline.core.addresses import is_loopback, url_of
 from plumeline.core.devices import devices
 from plumeline.core.errors import InvalidRequest
 from plumeline.core.settings import Settings
-from plumeline.models.catalog import model_named
+from plumeline.models.catalog import task_of
 from plumeline.processes.lifetime import sole_user
 from plumeline.processes.ports import listen
 
@@ -27,7 +27,7 @@ def claimed(settings: Settings, host: str, port: int, option: str) -> Iterator[s
             f"Listening on {host} needs an API key. Set PLUMELINE_API_KEY, or use 127.0.0.1."
         )
     for model in settings.models:
-        model_named(model)
+        task_of(model)
     advice = "give this one its own PLUMELINE_HOME or PLUMELINE_MODEL_STORE"
     with sole_user(settings.store, advice), listen(host, port, option) as listener:
         logging.getLogger(__name__).info("Serving on %s", devices())

@@ -3,16 +3,18 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 
 from plumeline.core.errors import NotFound, PlumelineError, RegistryUnavailable, Unavailable
 from plumeline.core.settings import Settings
-from plumeline.models.catalog import MODELS, task_of
+from plumeline.models.catalog import MODELS
+from plumeline.models.imported import may_name_an_import
 from plumeline.processes.pulse import CHECK_SECONDS
 from plumeline.registry.versions import Registry
 from plumeline.schema.aliases import CHAMPION
 from plumeline.schema.status import ModelStatus, NodeStatus
+from plumeline.serving.discovery import Discovery
 from plumeline.serving.pool import Lease, Pool
 from plumeline.serving.rollout import Rollout
 from plumeline.serving.runtime import RESTARTING, Runtime
@@ -39,12 +41,15 @@ async def _repeat(step: Callable[[], Awaitable[None]], pause: float) -> None:
 
 class Node:
     def __init__(self, settings: Settings, registry: Registry, runtime: Runtime, sizing: Sizing) -> None:
-        store = Store(settings.store, registry, settings.max_stored)
+        self._store = Store(settings.store, registry, settings.max_stored)
         self._runtime = runtime
-        self._pool = Pool(runtime, store, sizing, settings.max_loaded)
-        self._rollouts = {
-            name: Rollout(name, registry, self._pool, store) for name in settings.models or MODELS
-        }
+        self._pool = Pool(runtime, self._store, sizing, settings.max_loaded)
+        self._rollout_of = partial(Rollout, registry=registry, pool=self._pool, store=self._store)
+        self._required = settings.models or list(MODELS)
+        """The node is ready only when these are. Imported models come and go beside them."""
+        self._rollouts = {name: self._rollout_of(name) for name in self._required}
+        self._followers: dict[str, list[asyncio.Task[None]]] = {}
+        self._discovery = None if settings.models else Discovery(registry)
         self._quiet_seconds = settings.quiet_seconds
 
     async def _watch(self) -> None:
@@ -66,6 +71,38 @@ class Node:
             await asyncio.sleep(0.05)
         await rollout.reconcile()
 
+    def _follow(self, rollout: Rollout) -> None:
+        """Keep its champion loaded from now on."""
+        if rollout.model not in self._followers:
+            self._followers[rollout.model] = [
+                asyncio.create_task(_repeat(partial(self._reconcile, rollout), _POLL_SECONDS)),
+                asyncio.create_task(_repeat(rollout.reporter.write_next, 0)),
+            ]
+
+    def _adopt(self, model: str) -> Rollout:
+        if model not in self._rollouts:
+            self._rollouts[model] = self._rollout_of(model)
+        return self._rollouts[model]
+
+    async def _discover(self, discovery: Discovery) -> None:
+        try:
+            states = {state.name: state for state in await discovery.imported()}
+        except PlumelineError:
+            if not discovery.has_answered:  # a restart while MLflow is down
+                for model in self._store.ever_live():
+                    self._follow(self._adopt(model))
+            raise
+        for model in self._rollouts.keys() - states.keys() - self._followers.keys():
+            del self._rollouts[model]
+        for model in states.keys() - self._followers.keys():
+            self._adopt(model).learn(states[model])
+            if not states[model].on_demand:
+                self._follow(self._rollouts[model])
+
+    async def _poll(self, discovery: Discovery) -> None:
+        with suppress(PlumelineError):  # the rollouts meet the same trouble, and tell of it
+            await self._discover(discovery)
+
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         tasks = [
@@ -74,11 +111,13 @@ class Node:
             asyncio.create_task(_repeat(self._runtime.end_frozen, CHECK_SECONDS)),
         ]
         for rollout in self._rollouts.values():
-            tasks.append(asyncio.create_task(_repeat(partial(self._reconcile, rollout), _POLL_SECONDS)))
-            tasks.append(asyncio.create_task(_repeat(rollout.reporter.write_next, 0)))
+            self._follow(rollout)
+        if self._discovery:
+            tasks.append(asyncio.create_task(_repeat(partial(self._poll, self._discovery), _POLL_SECONDS)))
         try:
             yield
         finally:
+            tasks += [task for followers in self._followers.values() for task in followers]
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
@@ -93,20 +132,31 @@ class Node:
             return f"{rollout.model} is still loading. Try again in a few seconds."
         return rollout.registry_problem or f"{rollout.model} has no champion yet. Train or promote a version."
 
+    @property
+    def models(self) -> list[str]:
+        return [*self._required, *sorted(self._rollouts.keys() - self._required)]
+
     def serves(self, model: str) -> Rollout:
-        task_of(model)
         if model not in self._rollouts:
-            raise NotFound(f"This node does not serve {model}. Use {' or '.join(self._rollouts)}.")
+            lack = "This node does not serve {}" if model in MODELS else "There is no model {!r} on this node"
+            raise NotFound(f"{lack.format(model[:60])}. Use {' or '.join(self.models)}.")
         return self._rollouts[model]
+
+    async def find(self, model: str) -> Rollout:
+        """Also one that was imported a moment ago."""
+        if self._discovery and model not in self._rollouts and may_name_an_import(model):
+            await self._discover(self._discovery)
+        return self.serves(model)
 
     async def lease(self, model: str, ref: str | None) -> Lease:
         """`champion` means the live version, which differs from the alias during a rollout."""
         rollout = self.serves(model)
-        if not self._runtime.up or (ref in (None, CHAMPION) and not rollout.live):
+        lacks_champion = ref in (None, CHAMPION) and not rollout.live
+        if not self._runtime.up or (lacks_champion and model in self._required):
             raise Unavailable(self._why_not_live(rollout))
         if rollout.live and ref in (None, CHAMPION, str(rollout.live.key.version)):
             return self._pool.lease_of(rollout.live)
-        assert ref is not None
+        ref = ref or CHAMPION
         if not rollout.registry_problem and not rollout.knows(ref):
             await rollout.refresh()
         if rollout.registry_problem and not rollout.state.generation:
@@ -114,6 +164,8 @@ class Node:
         return await self._pool.lease(rollout.key_of(rollout.state.number_of(ref)))
 
     def _problem_of(self, rollout: Rollout) -> str | None:
+        if self._runtime.up and rollout.state.champion and rollout.model not in self._followers:
+            return None  # it loads on first use
         if not self._runtime.up or not rollout.live:
             return self._why_not_live(rollout)
         try:
@@ -125,7 +177,7 @@ class Node:
         )
 
     async def status(self) -> NodeStatus:
-        rollouts = self._rollouts.values()
+        rollouts = [self._rollouts[model] for model in self.models]
         problems = [self._problem_of(rollout) for rollout in rollouts]
         models = [
             ModelStatus(
@@ -138,9 +190,10 @@ class Node:
             )
             for rollout, problem in zip(rollouts, problems, strict=True)
         ]
+        required = slice(len(self._required))
         return NodeStatus(
-            ready=not any(problems),
-            problem=next(filter(None, problems), None),
-            registry_problem=next(filter(None, (rollout.registry_problem for rollout in rollouts)), None),
+            ready=not any(problems[required]),
+            problem=next(filter(None, problems[required]), None),
+            registry_problem=next(filter(None, (r.registry_problem for r in rollouts[required])), None),
             models=models,
         )

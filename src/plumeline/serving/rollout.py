@@ -57,6 +57,12 @@ class Rollout:
         except PlumelineError as error:
             self.registry_problem = str(error)
 
+    def learn(self, state: ModelState) -> None:
+        """From a listing of all imported models, which saves asking for each."""
+        self.state = state
+        self.registry_problem = None
+        self._asked_at = time.monotonic()
+
     def knows(self, ref: str) -> bool:
         """Without asking the registry. Polling pauses while a champion loads, so an alias can go stale."""
         if ref.isdigit():

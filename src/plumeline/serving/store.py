@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from plumeline.core.errors import BrokenVersion, Unavailable
-from plumeline.models.catalog import MODELS
 from plumeline.registry.versions import Registry
 from plumeline.schema.spec import SPEC, Spec
 
@@ -65,7 +64,7 @@ class Store:
 
     def prune(self, in_use: Collection[VersionKey]) -> None:
         """Remove the least recently used versions beyond the capacity."""
-        kept = {key.name for key in (*in_use, *map(self.last_live, MODELS)) if key}
+        kept = {key.name for key in (*in_use, *map(self.last_live, self.ever_live())) if key}
         spare = [f for f in self._folder.glob("[a-z]*-*-*") if (f / SPEC).is_file() and f.name not in kept]
         spare.sort(key=lambda archive: -archive.stat().st_mtime)
         for archive in spare[max(0, self._capacity - len(kept)) :]:
@@ -77,6 +76,10 @@ class Store:
             partial.replace(self._folder / f"{key.model}.live")
         except OSError as error:
             logging.getLogger(__name__).warning("The live version could not be noted: %s", error)
+
+    def ever_live(self) -> list[str]:
+        """The models that have had a champion here."""
+        return [note.stem for note in self._folder.glob("*.live")]
 
     def last_live(self, model: str) -> VersionKey | None:
         with suppress(OSError, ValueError):
