@@ -26,6 +26,8 @@ def cuda_device() -> str | None:
 
 def common_sizes(spec: Spec) -> list[Size]:
     """The inputs that an engine is made ready for before its first request."""
+    if spec.imported:
+        return [spec.imported.input_size]
     return [bucket_for(shape, spec.image_size) for shape in ((16, 9), (4, 3))]
 
 

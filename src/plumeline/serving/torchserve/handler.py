@@ -54,6 +54,7 @@ class Handler:
         self.device = own_device(context.system_properties.get("gpu_id"))
         try:
             self.predictor = self._load(context)
+            self.device = self.predictor.spec.device_given(self.device)
             self._warm_up()
         except Exception as error:
             logging.exception("Loading failed")
