@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from plumeline.core.errors import InvalidRequest
 from plumeline.evaluation.results import Evaluation, ImageResult
@@ -15,6 +15,8 @@ _RESAMPLES = 1000
 _FEW_SCENES = 5
 
 Pair = tuple[ImageResult, ImageResult]
+Name = int | str
+"""A version's number, or MODEL/NUMBER where two models meet."""
 
 
 class Difference(BaseModel):
@@ -31,6 +33,8 @@ class Comparison(BaseModel):
     model: str
     first: int
     second: int
+    second_model: str | None = Field(default=None, exclude_if=lambda model: model is None)
+    """If it is another model's version."""
     dataset: DatasetRecord
     smoke_images: int
     smoke_free_images: int
@@ -40,18 +44,22 @@ class Comparison(BaseModel):
     fixed: list[str]
     """Images that the first version gets wrong and the second right."""
     broken: list[str]
-    trained_on: dict[int, int]
+    trained_on: dict[Name, int]
     """For each version, how many of these images it was trained on."""
-    same_view: dict[int, int]
+    same_view: dict[Name, int]
     """For each version, how many more show a view of which it was trained on other frames."""
+
+    @property
+    def names(self) -> tuple[Name, Name]:
+        return _names(self.model, (self.first, self.second), self.second_model)
 
     def columns(self) -> dict[str, list[str]]:
         """The differences as a table to show."""
         rows = self.differences.values()
         return {
             "Metric": [TITLES[row.metric] for row in rows],
-            f"Version {self.first}": [written(row.first) for row in rows],
-            f"Version {self.second}": [written(row.second) for row in rows],
+            f"Version {self.names[0]}": [written(row.first) for row in rows],
+            f"Version {self.names[1]}": [written(row.second) for row in rows],
             "Difference": [written(row.difference, signed=True) for row in rows],
             "95% interval": [
                 "{:+.3f} to {:+.3f}".format(*row.interval) if row.interval else "" for row in rows
@@ -70,7 +78,12 @@ class Comparison(BaseModel):
         return lines
 
 
-def overlap_warnings(version: int, seen: int, same_view: int, total: int) -> list[str]:
+def _names(model: str, versions: Sequence[int], second_model: str | None) -> tuple[Name, Name]:
+    first, second = versions
+    return (f"{model}/{first}", f"{second_model}/{second}") if second_model else (first, second)
+
+
+def overlap_warnings(version: Name, seen: int, same_view: int, total: int) -> list[str]:
     lines = []
     if seen:
         lines.append(f"Version {version} was trained on {seen} of these {total} images, which flatters it.")
@@ -124,7 +137,14 @@ def _intervals(first: Scores, second: Scores, scenes: np.ndarray) -> dict[str, t
     return {name: tuple(np.quantile(values, [0.025, 0.975]).tolist()) for name, values in draws.items()}
 
 
-def compare(model: str, versions: Sequence[int], first: Evaluation, second: Evaluation) -> Comparison:
+def compare(
+    model: str,
+    versions: Sequence[int],
+    first: Evaluation,
+    second: Evaluation,
+    second_model: str | None = None,
+) -> Comparison:
+    names = _names(model, versions, second_model)
     pairs = paired(first, second)
     scores = [Scores(e.task, [pair[n] for pair in pairs], e.threshold) for n, e in enumerate((first, second))]
     scenes = _scenes(pairs)
@@ -141,6 +161,7 @@ def compare(model: str, versions: Sequence[int], first: Evaluation, second: Eval
         model=model,
         first=versions[0],
         second=versions[1],
+        second_model=second_model,
         dataset=second.dataset,
         smoke_images=int(scores[0].smoky.sum()),
         smoke_free_images=int((~scores[0].smoky).sum()),
@@ -149,8 +170,8 @@ def compare(model: str, versions: Sequence[int], first: Evaluation, second: Eval
         differences=differences,
         fixed=sorted(name for name, was, now in verdicts if now and not was),
         broken=sorted(name for name, was, now in verdicts if was and not now),
-        trained_on={versions[0]: first.seen, versions[1]: second.seen},
-        same_view={versions[0]: first.same_view, versions[1]: second.same_view},
+        trained_on={names[0]: first.seen, names[1]: second.seen},
+        same_view={names[0]: first.same_view, names[1]: second.same_view},
     )
 
 
