@@ -9,6 +9,9 @@ Model = Annotated[
     str, Argument(metavar="MODEL", help="dcnfyolo (boxes), bepanet (masks), or an imported one.")
 ]
 Ref = Annotated[str, Argument(metavar="REF", help="A version number or an alias.")]
+AnyRef = Annotated[
+    str, Argument(metavar="[MODEL/]REF", help="A version number or an alias, perhaps of another model.")
+]
 DATA_HELP = "A YOLO, COCO, Pascal VOC, LabelMe, CVAT, Label Studio or mask dataset, or a zip of one."
 Data = Annotated[Path, Option(help=DATA_HELP)]
 Negatives = Annotated[Path | None, Option(help="A folder of smoke-free photos.")]

@@ -1,15 +1,13 @@
 """`plumeline evaluate` and `plumeline compare`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from plumeline.cli import output
-from plumeline.cli.arguments import Data, Json, Model, Negatives, Ref, SmokeClass, Split
+from plumeline.cli.arguments import AnyRef, Data, Json, Model, Negatives, Ref, SmokeClass, Split
 
 if TYPE_CHECKING:
-    from plumeline.lifecycle.evaluate import Evaluator, TestSet
+    from plumeline.lifecycle.evaluate import TestSet
     from plumeline.registry.versions import Registry
 
 _NAMED_IMAGES = 10
@@ -38,15 +36,6 @@ def read_tests(
     return tests
 
 
-@contextmanager
-def evaluator_on(registry: "Registry", model: str, tests: "TestSet") -> Iterator["Evaluator"]:
-    from plumeline.core.settings import load_settings
-    from plumeline.lifecycle.evaluate import Evaluator
-
-    with output.tracking("Predicting") as track:
-        yield Evaluator(load_settings(), registry, model, tests, track)
-
-
 def evaluate(
     model: Model,
     ref: Ref,
@@ -57,12 +46,15 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score a version on labelled data, and record the result in MLflow."""
+    from plumeline.core.settings import load_settings
     from plumeline.evaluation.comparison import overlap_warnings
+    from plumeline.lifecycle.evaluate import Evaluator
 
     registry = open_registry()
     version = registry.resolve(model, ref)
-    with evaluator_on(registry, model, read_tests(model, data, negatives, smoke_class, split)) as evaluator:
-        evaluation, run = evaluator.evaluate(version)
+    tests = read_tests(model, data, negatives, smoke_class, split)
+    with output.tracking("Predicting") as track:
+        evaluation, run = Evaluator(load_settings(), registry, model, tests, track).evaluate(version)
     for warning in overlap_warnings(version, evaluation.seen, evaluation.same_view, len(evaluation.images)):
         output.warn(warning)
     if as_json:
@@ -78,8 +70,8 @@ def evaluate(
 
 def compare(
     model: Model,
-    first: Ref,
-    second: Ref,
+    first: AnyRef,
+    second: AnyRef,
     data: Data,
     negatives: Negatives = None,
     smoke_class: SmokeClass = None,
@@ -87,10 +79,20 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Score two versions on the same data, with an interval for each difference."""
+    from plumeline.core.errors import InvalidRequest
+    from plumeline.core.settings import load_settings
+    from plumeline.lifecycle.evaluate import Evaluator
+    from plumeline.models.catalog import task_of
+
     registry = open_registry()
-    a, b = registry.resolve(model, first), registry.resolve(model, second)
-    with evaluator_on(registry, model, read_tests(model, data, negatives, smoke_class, split)) as evaluator:
-        comparison, run = evaluator.compare(a, b)
+    models, versions = zip(registry.locate(model, first), registry.locate(model, second), strict=True)
+    if task_of(models[0]) != task_of(models[1]):
+        gives = " and ".join(f"{name} gives {task_of(name)}" for name in models)
+        raise InvalidRequest(f"{gives}, whose metrics do not compare. Evaluate each by itself.")
+    tests = read_tests(models[0], data, negatives, smoke_class, split)
+    with output.tracking("Predicting") as track:
+        ours, theirs = (Evaluator(load_settings(), registry, name, tests, track) for name in models)
+        comparison, run = ours.compare(versions[0], versions[1], theirs)
     for warning in comparison.warnings():
         output.warn(warning)
     if as_json:
@@ -98,6 +100,7 @@ def compare(
         return
     columns = comparison.columns()
     output.table(list(columns), zip(*columns.values(), strict=True))
+    a, b = comparison.names
     for right, wrong, names in ((b, a, comparison.fixed), (a, b, comparison.broken)):
         output.say(f"Right in version {right} and wrong in version {wrong}: {len(names)} images")
         for name in names[:_NAMED_IMAGES]:

@@ -106,9 +106,13 @@ class Evaluator:
                 log_evaluation(self._registry, run, self._model, version, evaluation)
         return evaluation, run
 
-    def compare(self, first: int, second: int) -> tuple[Comparison, Run]:
-        comparison = compare(self._model, (first, second), self.evaluate(first)[0], self.evaluate(second)[0])
-        with Run.started(self._registry, self._model, f"compare {first} and {second}") as run:
+    def compare(self, first: int, second: int, other: Self) -> tuple[Comparison, Run]:
+        """`other` has the same data, and the model of the second version."""
+        evaluations = self.evaluate(first)[0], other.evaluate(second)[0]
+        second_model = None if other._model == self._model else other._model
+        comparison = compare(self._model, (first, second), *evaluations, second_model)
+        with Run.started(self._registry, self._model, "compare {} and {}".format(*comparison.names)) as run:
+            run.log_dataset(self._tests.record, "evaluation")
             run.log_metrics(
                 [{f"{name}_difference": d.difference for name, d in comparison.differences.items()}]
             )

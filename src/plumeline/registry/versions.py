@@ -102,6 +102,11 @@ class Registry(Connection):
         """The number of a version that exists."""
         return int(self._entry(model, self.state(model).number_of(str(ref))).version)
 
+    def locate(self, model: str, ref: str) -> tuple[str, int]:
+        """The model and number of REF, which is one of `model`'s, or of MODEL/REF."""
+        named, _, ref = ref.rpartition("/")
+        return named or model, self.resolve(named or model, ref)
+
     def version(self, state: ModelState, number: int) -> Version:
         return _version_of(self._entry(state.name, number), state)
 
