@@ -61,9 +61,7 @@ def _new_pictures(folder: Path, dataset: Dataset, say: Callable[[str], None]) ->
 class Teacher:
     def __init__(self, settings: Settings, registry: Registry, ref: str, student: str) -> None:
         """`ref` is a version or alias of the student's model, or MODEL/REF."""
-        model, _, ref = ref.rpartition("/")
-        self.model = model or student
-        self.version = registry.resolve(self.model, ref)
+        self.model, self.version = registry.locate(student, ref)
         self.notice = ""
         """Its weights' terms, which pass to the student. Known once it has taught."""
         self._registry = registry
