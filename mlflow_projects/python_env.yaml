@@ -24,3 +24,4 @@ dependencies:
   - torch~=2.14.1
   - torchvision~=0.29.1
   - typer~=0.35
+  - urllib3~=2.8

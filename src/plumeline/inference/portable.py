@@ -13,7 +13,7 @@ import plumeline
 
 _NEEDED = (
     "numpy", "opencv-python-headless", "openvino", "pillow", "pillow-heif", "pycocotools", "pydantic",
-    "simplejpeg",
+    "pydantic-settings", "simplejpeg",
 )  # fmt: skip
 _PACKAGE = Path(plumeline.__file__).parent
 _NAME = f"plumeline-{plumeline.__version__}"

@@ -22,7 +22,6 @@ from plumeline.schema.prediction import Blindness, ImageSize, ModelId, Predictio
 from plumeline.schema.spec import OperatingPoint, Precision, Spec
 
 _FINDERS = {"boxes": find_boxes, "masks": find_regions}
-_COMMON_SHAPES = ((16, 9), (4, 3))
 
 
 @dataclass(frozen=True)
@@ -74,11 +73,6 @@ class Predictor:
         if imported := self.spec.imported:
             return find_boxes(views, outputs, threshold, partial(letterbox.detect, imported.layout))
         return _FINDERS[self.spec.task](views, outputs, threshold)
-
-    def warm_up(self) -> None:
-        """Compile the input shapes that most pictures take."""
-        blanks = (images.Picture(np.zeros((h, w, 3), np.uint8), (w, h)) for w, h in _COMMON_SHAPES)
-        self.engine.run([self._views(blank, blank.size, 0)[0].pixels for blank in blanks])
 
     def prepare(
         self, data: bytes, confidence: float | None = None, tile: int | None = None, size: Size | None = None

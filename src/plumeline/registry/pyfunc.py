@@ -9,7 +9,7 @@ import pandas as pd
 
 from plumeline.core.errors import InvalidRequest
 from plumeline.inference.predictor import Predictor
-from plumeline.schema.options import parse_tile
+from plumeline.schema.options import parse_options
 from plumeline.schema.pictures import IMAGE_COLUMN, as_file, from_base64
 
 
@@ -40,13 +40,7 @@ class SmokeModel:
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> list[dict[str, Any]]:
         """A reply for each image: a file's bytes, those in base64, an RGB array or a PIL image."""
-        confidence = (params or {}).get("confidence")
-        if confidence is not None and not 0 <= confidence <= 1:
-            raise InvalidRequest("confidence is from 0 to 1.")
-        try:
-            tile = parse_tile((params or {}).get("tile", "auto"))
-        except ValueError as error:
-            raise InvalidRequest(f"tile: {error}.") from None
+        confidence, tile = parse_options(params or {})
         files = map(_file_of, _images_in(model_input))
         replies = (self._predictor.predict(data, confidence, tile).answered() for data in files)
         return [reply.model_dump(exclude_none=True) for reply in replies]

@@ -1,8 +1,10 @@
 """Options as users write them, read alike by the API, the client and the command line."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+from plumeline.core.errors import InvalidRequest
 from plumeline.schema.prediction import Box
 
 DEFAULT_TILE = 1024
@@ -32,3 +34,14 @@ def parse_zone(zone: str | Sequence[float]) -> Box:
     if right <= 1 and bottom <= 1:
         raise ValueError("a zone is in pixels, and not in shares of the picture's width and height")
     return max(left, 0), max(top, 0), min(right, 1e6), min(bottom, 1e6)
+
+
+def parse_options(given: Mapping[str, Any]) -> tuple[float | None, int | None]:
+    """`confidence` and `tile`, for a version that runs with no front door to check them."""
+    try:
+        confidence = None if given.get("confidence") is None else float(given["confidence"])
+        if confidence is not None and not 0 <= confidence <= 1:
+            raise ValueError("confidence is from 0 to 1")
+        return confidence, parse_tile(given.get("tile", "auto"))
+    except ValueError as error:
+        raise InvalidRequest(f"An option is not valid: {str(error)[:200]}.") from None
