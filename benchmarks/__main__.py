@@ -11,6 +11,8 @@ USUAL = [
     "detector",
     "segmenter",
     "overhead",
+    "protocols",
+    "imported",
     "video",
     "limits",
     "commands",

@@ -19,7 +19,7 @@ _T = TypeVar("_T")
 _ROUNDS = 3
 
 
-def over_http(url: str, form_field: str | None = None) -> Call:
+def over_http(url: str, form_field: str | None = None, headers: Mapping[str, str] | None = None) -> Call:
     """A lean client with one kept-alive connection for each thread. It shares the machine with the server."""
     parts, local = urlsplit(url), threading.local()
 
@@ -30,7 +30,7 @@ def over_http(url: str, form_field: str | None = None) -> Call:
         if time.monotonic() - getattr(local, "used", -9) > 3:
             local.connection = http.client.HTTPConnection(parts.netloc, timeout=300)
         local.connection.request(
-            "POST", f"{parts.path}?{parts.query}".rstrip("?"), body, {"Content-Type": kind}
+            "POST", f"{parts.path}?{parts.query}".rstrip("?"), body, {"Content-Type": kind, **(headers or {})}
         )
         response = local.connection.getresponse()
         content, local.used = response.read(), time.monotonic()

@@ -41,7 +41,11 @@ async def predict(key, image, options):
 def client_with(tmp_path_factory):
     with (
         start_blocking_portal() as portal,
-        portal.wrap_async_context_manager(running_node(tmp_path_factory.mktemp("store"))) as (node, _, runtime),
+        portal.wrap_async_context_manager(running_node(tmp_path_factory.mktemp("store"))) as (
+            node,
+            _,
+            runtime,
+        ),
     ):
         runtime.predict = predict
         node.serves("dcnfyolo").live.facts.threshold = THRESHOLD
@@ -71,7 +75,13 @@ class TestDeepStack:
         confidences = [found.pop("confidence") for found in reply["predictions"]]
         assert reply["success"] and len(confidences) == 5
         assert confidences == sorted(confidences, reverse=True) and confidences[-1] == 0.5
-        assert reply["predictions"][0] == {"label": "smoke", "x_min": 10, "y_min": 20, "x_max": 31, "y_max": 40}
+        assert reply["predictions"][0] == {
+            "label": "smoke",
+            "x_min": 10,
+            "y_min": 20,
+            "x_max": 31,
+            "y_max": 40,
+        }
 
     @pytest.mark.parametrize(("least", "count"), [("0.9", 1), ("0.6", 4), ("0.5", 5), ("", 5), ("0.1", 20)])
     def test_min_confidence_is_on_the_replys_scale_and_rows_end_at_twenty(self, client, least, count):
@@ -177,7 +187,9 @@ def test_each_protocol_is_counted(client_with):
 
 
 class TestBrowsers:
-    @pytest.mark.parametrize(("origin", "allowed"), [(PAGE, True), (f"{PAGE}.other.example", False), ("null", False)])
+    @pytest.mark.parametrize(
+        ("origin", "allowed"), [(PAGE, True), (f"{PAGE}.other.example", False), ("null", False)]
+    )
     def test_a_preflight_passes_only_for_a_named_page(self, keyed, origin, allowed):
         asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization"}
         response = keyed.options("/predictions/dcnfyolo", headers={"Origin": origin} | asking)

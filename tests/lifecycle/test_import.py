@@ -46,7 +46,6 @@ def test_each_layout_is_told_and_gives_its_box_in_the_originals_pixels(load, lay
 )
 def test_the_input_size_comes_from_the_graph_or_its_metadata(load, size, metadata, shape):
     predictor = load(detector(size=size, **metadata), device="cuda")  # which an imported graph does not take
-    predictor.warm_up()
     assert predictor.prepare(red_box_photo()).views[0].pixels.shape[:2] == shape
     assert predictor.predict(red_box_photo()).predictions[0].xyxy == pytest.approx(BOX, abs=1)
 
