@@ -34,14 +34,15 @@ def _export(folder: Path, layout: str, options: dict, pictures: list[np.ndarray]
         if isinstance(module, torch.nn.BatchNorm2d):
             module.momentum = 1.0
             module.weight.fill_(0.3)  # at 1, a random network makes rounding errors grow without bound
-    batch = torch.from_numpy(np.stack([cv2.resize(p, (640, 640)) for p in pictures[:4]]))
+    letterbox = yolo.ultralytics.data.augment.LetterBox()
+    batch = torch.from_numpy(np.stack([letterbox(image=picture) for picture in pictures]))
     batch = batch.permute(0, 3, 1, 2) / 255
     head = network.model[-1]
     scorers = [branch[-1] for name, part in head.named_children() if name.endswith("cv3") for branch in part]
 
     def spread(layer: torch.nn.Conv2d, _: object, logits: torch.Tensor) -> None:
         logits = (logits - layer.bias[:, None, None]).transpose(0, 1).flatten(1)
-        gain = 1 / logits.std(1)
+        gain = 0.1 / logits.std(1)  # scores that reach 1 would tie, and either box of a tie may stay
         layer.weight *= gain[:, None, None, None]
         layer.bias.copy_(torch.logit(torch.tensor(_THRESHOLD)) - gain * logits.quantile(0.998, dim=1))
 

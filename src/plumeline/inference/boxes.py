@@ -28,7 +28,7 @@ class Detections(NamedTuple):
 def suppress_overlaps(boxes: Floats, scores: Floats, iou: float) -> list[int]:
     """The indices that non-maximum suppression keeps, best first."""
     sized = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
-    return list(cv2.dnn.NMSBoxes(sized.tolist(), scores.tolist(), 0.0, iou))[:MAX_BOXES]
+    return list(cv2.dnn.NMSBoxes(sized.tolist(), scores.tolist(), 0.0, iou))
 
 
 def _candidates(view: View, rows: Floats) -> tuple[Floats, Floats]:
@@ -51,7 +51,7 @@ def _detect(view: View, rows: Floats, threshold: float) -> Detections:
     boxes, scores = boxes[likely], scores[likely]
     if not len(boxes):
         return Detections(boxes, scores, best)
-    kept = suppress_overlaps(boxes, scores, _NMS_IOU)
+    kept = suppress_overlaps(boxes, scores, _NMS_IOU)[:MAX_BOXES]
     return Detections(boxes[kept], scores[kept], best)
 
 

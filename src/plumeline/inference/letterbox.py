@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from plumeline.core.geometry import PADDING_GREY, Floats, Window, scaled
+from plumeline.core.limits import MAX_BOXES
 from plumeline.inference.boxes import Detections, suppress_overlaps
 from plumeline.inference.views import View, cropped
 from plumeline.media import images
@@ -36,9 +37,10 @@ def detect(layout: Layout, view: View, rows: Floats, threshold: float) -> Detect
     half = rows[:, 2:4] / 2
     corners = np.stack([rows[:, :2] - half, rows[:, :2] + half], axis=1) - np.float32(view.offset)
     clipped = corners.clip(0, view.content)
-    scores = np.where((clipped[:, 1] > clipped[:, 0]).all(1), rows[:, 4], 0)
+    scores, in_picture = rows[:, 4], (clipped[:, 1] > clipped[:, 0]).all(1)
     likely = np.flatnonzero((scores >= np.float64(threshold)) & (scores > 0))
     likely = likely[np.argsort(-scores[likely], kind="stable")[:_MAX_CANDIDATES]]
     kept = likely[suppress_overlaps(corners[likely].reshape(-1, 4), scores[likely], _NMS_IOU[layout])]
+    kept = kept[in_picture[kept]][:MAX_BOXES]
     boxes = (clipped[kept] * view.scale + view.window[:2]).reshape(-1, 4)
-    return Detections(boxes, scores[kept], float(scores.max(initial=0)))
+    return Detections(boxes, scores[kept], float(scores[in_picture].max(initial=0)))
