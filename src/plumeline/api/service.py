@@ -26,7 +26,7 @@ MODEL_IN_PATH = {
     "name": "model",
     "in": "path",
     "required": True,
-    "schema": {"type": "string", "examples": list(MODELS)},
+    "schema": {"type": "string", "anyOf": [{"enum": list(MODELS)}, {"pattern": "^[a-z][a-z0-9_-]*$"}]},
     "description": f"{', '.join(MODELS)} or an imported model",
 }
 REF_IN_PATH = {
