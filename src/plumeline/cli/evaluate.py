@@ -85,14 +85,16 @@ def compare(
     from plumeline.models.catalog import task_of
 
     registry = open_registry()
-    models, versions = zip(registry.locate(model, first), registry.locate(model, second), strict=True)
-    if task_of(models[0]) != task_of(models[1]):
+    first_model, first_version = registry.locate(model, first)
+    second_model, second_version = registry.locate(model, second)
+    models = first_model, second_model
+    if task_of(first_model) != task_of(second_model):
         gives = " and ".join(f"{name} gives {task_of(name)}" for name in models)
         raise InvalidRequest(f"{gives}, whose metrics do not compare. Evaluate each by itself.")
-    tests = read_tests(models[0], data, negatives, smoke_class, split)
+    tests = read_tests(first_model, data, negatives, smoke_class, split)
     with output.tracking("Predicting") as track:
         ours, theirs = (Evaluator(load_settings(), registry, name, tests, track) for name in models)
-        comparison, run = ours.compare(versions[0], versions[1], theirs)
+        comparison, run = ours.compare(first_version, second_version, theirs)
     for warning in comparison.warnings():
         output.warn(warning)
     if as_json:

@@ -35,7 +35,7 @@ def letterboxed(picture: images.Picture, window: Window, architecture: ImportedA
 def detect(layout: Layout, view: View, rows: Floats, threshold: float) -> Detections:
     """Overlaps are judged before the boxes are cut to the picture. A row of another class scores 0."""
     half = rows[:, 2:4] / 2
-    corners = np.stack([rows[:, :2] - half, rows[:, :2] + half], axis=1) - np.float32(view.offset)
+    corners = np.stack([rows[:, :2] - half, rows[:, :2] + half], axis=1) - np.array(view.offset, np.float32)
     clipped = corners.clip(0, view.content)
     scores, in_picture = rows[:, 4], (clipped[:, 1] > clipped[:, 0]).all(1)
     likely = np.flatnonzero((scores >= np.float64(threshold)) & (scores > 0))

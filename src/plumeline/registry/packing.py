@@ -10,7 +10,16 @@ from plumeline.schema.spec import Spec
 
 
 def _signature(spec: Spec) -> "mlflow.models.ModelSignature":
-    from mlflow.types.schema import Array, ColSpec, Object, ParamSchema, ParamSpec, Property, Schema
+    from mlflow.types.schema import (
+        Array,
+        ColSpec,
+        Object,
+        ParamSchema,
+        ParamSpec,
+        Property,
+        Schema,
+        TensorSpec,
+    )
 
     def properties(kind: str, *names: str) -> list[Property]:
         return [Property(name, kind) for name in names]
@@ -23,7 +32,7 @@ def _signature(spec: Spec) -> "mlflow.models.ModelSignature":
     if spec.task == "masks":
         rle = Object([Property("size", Array("long")), Property("counts", "string")])
         finding += [Property("rle", rle), Property("coverage", "double")]
-    reply = [
+    reply: list[ColSpec | TensorSpec] = [
         ColSpec(Object([Property("name", "string"), Property("version", "long")]), "model"),
         ColSpec(Object(properties("long", "width", "height")), "image"),
         ColSpec("boolean", "smoke"),

@@ -117,5 +117,6 @@ def adapted(graph: ForeignGraph, layout: Layout, smoke_classes: Sequence[str]) -
     ]
     used = {name for node in wrapper.node for name in node.input}
     ours = [numpy_helper.from_array(value, name) for name, value in constants.items() if name in used]
-    whole = helper.make_graph(nodes, "imported", wrapper.input, wrapper.output, [*network.initializer, *ours])
+    title = "imported at {}x{}".format(*graph.input_size)  # so that its checksum covers the size
+    whole = helper.make_graph(nodes, title, wrapper.input, wrapper.output, [*network.initializer, *ours])
     return helper.make_model(whole, opset_imports=graph.model.opset_import, ir_version=graph.model.ir_version)

@@ -19,7 +19,7 @@ class ExportedHandler(Handler):
     def _prepare(self, row: dict[str, Any], headers: dict[str, Any]) -> PreparedImage:
         """Options are form fields. A node's header is not read, since it can name a file."""
         files = {name: value for name, value in row.items() if isinstance(value, bytes | bytearray)}
-        fields = {
+        fields: dict[str, str] = {
             name: files[name].decode(errors="replace") for name in ("confidence", "tile") if name in files
         }
         image = next((files[name] for name in ("body", "data", "file", "image") if name in files), b"")
