@@ -45,7 +45,7 @@ class Node:
         self._runtime = runtime
         self._pool = Pool(runtime, self._store, sizing, settings.max_loaded)
         self._rollout_of = partial(Rollout, registry=registry, pool=self._pool, store=self._store)
-        self._required = settings.models or list(MODELS)
+        self._required = list(dict.fromkeys(settings.models or MODELS))
         """The node is ready only when these are. Imported models come and go beside them."""
         self._rollouts = {name: self._rollout_of(name) for name in self._required}
         self._followers: dict[str, list[asyncio.Task[None]]] = {}
