@@ -35,9 +35,11 @@ def letterboxed(picture: images.Picture, window: Window, architecture: ImportedA
 def detect(layout: Layout, view: View, rows: Floats, threshold: float) -> Detections:
     """Overlaps are judged before the boxes are cut to the picture. A row of another class scores 0."""
     half = rows[:, 2:4] / 2
-    corners = np.stack([rows[:, :2] - half, rows[:, :2] + half], axis=1) - np.array(view.offset, np.float32)
+    corners = np.stack([rows[:, :2] - half, rows[:, :2] + half], axis=1)
+    corners -= view.offset
     clipped = corners.clip(0, view.content)
-    scores, in_picture = rows[:, 4], (clipped[:, 1] > clipped[:, 0]).all(1)
+    in_picture = np.min(clipped[:, 1] - clipped[:, 0], axis=1) > 0
+    scores = rows[:, 4]
     likely = np.flatnonzero((scores >= np.float64(threshold)) & (scores > 0))
     likely = likely[np.argsort(-scores[likely], kind="stable")[:_MAX_CANDIDATES]]
     kept = likely[suppress_overlaps(corners[likely].reshape(-1, 4), scores[likely], _NMS_IOU[layout])]

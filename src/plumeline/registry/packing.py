@@ -4,23 +4,17 @@ import base64
 from pathlib import Path
 
 import mlflow
+from mlflow.models import ModelSignature
+from mlflow.types.schema import Array, ColSpec, Object, ParamSchema, ParamSpec, Property, Schema, TensorSpec
 
+from plumeline.datasets.synthetic import example
+from plumeline.inference import portable
+from plumeline.media import images
 from plumeline.schema.pictures import IMAGE_COLUMN
 from plumeline.schema.spec import Spec
 
 
-def _signature(spec: Spec) -> "mlflow.models.ModelSignature":
-    from mlflow.types.schema import (
-        Array,
-        ColSpec,
-        Object,
-        ParamSchema,
-        ParamSpec,
-        Property,
-        Schema,
-        TensorSpec,
-    )
-
+def _signature(spec: Spec) -> ModelSignature:
     def properties(kind: str, *names: str) -> list[Property]:
         return [Property(name, kind) for name in names]
 
@@ -45,7 +39,7 @@ def _signature(spec: Spec) -> "mlflow.models.ModelSignature":
         ParamSpec("confidence", "double", spec.preferred.threshold),
         ParamSpec("tile", "string", "auto"),
     ]
-    signature = mlflow.models.ModelSignature(
+    signature = ModelSignature(
         Schema([ColSpec("binary", IMAGE_COLUMN)]), Schema(reply), ParamSchema(parameters)
     )
     # MLflow's mark for a model that checks its own input. Without it, all input is forced into a data
@@ -56,11 +50,6 @@ def _signature(spec: Spec) -> "mlflow.models.ModelSignature":
 
 def save_pyfunc(folder: Path, spec: Spec, scratch: Path) -> Path:
     """Returns the model's folder, which is inside `scratch`."""
-    # Nodes and the dashboard read the registry without any of these.
-    from plumeline.datasets.synthetic import example
-    from plumeline.inference import portable
-    from plumeline.media import images
-
     (data := scratch / "version").symlink_to(folder)
     wheel, packed = portable.write_wheel(scratch), scratch / "model"
     mlflow.pyfunc.save_model(

@@ -15,7 +15,6 @@ from plumeline.models.catalog import MODELS, no_such_model, task_of
 from plumeline.models.imported import may_name_an_import
 from plumeline.registry.artifacts import ArtifactFolder
 from plumeline.registry.connection import Connection, all_pages, unless_it_exists
-from plumeline.registry.packing import save_pyfunc
 from plumeline.registry.runs import Run
 from plumeline.schema.aliases import ModelState
 from plumeline.schema.spec import SPEC, Spec
@@ -132,6 +131,8 @@ class Registry(Connection):
 
         The files go in a logged model, which `mlflow gc` keeps for as long as a version uses it.
         """
+        from plumeline.registry.packing import save_pyfunc  # imports OpenCV, which readers do without
+
         spec = Spec.read(folder)
         tags = {_SPEC_TAG: spec.model_dump_json()}
         if starter:
