@@ -97,8 +97,8 @@ def test_a_full_disk_is_a_clear_error_and_the_champion_goes_on(stack, tmp_path):
 
 def test_mistakes_get_one_line_that_says_what_to_do(stack, tmp_path):
     assert "already running" in one_line(stack.run("up", status=2))
-    assert "dcnfyolo or bepanet" in one_line(stack.run("predict", "yolo", tmp_path, status=2))
     (tmp_path / "a.jpg").write_bytes(PHOTO)
+    assert "dcnfyolo or bepanet" in one_line(stack.run("predict", "yolo", tmp_path, status=2))
     other = Stack(tmp_path / "home")
     for option in ("--api-port", "--mlflow-port", "--dashboard-port"):
         with socket.create_server(("127.0.0.1", other.arguments[other.arguments.index(option) + 1])):
