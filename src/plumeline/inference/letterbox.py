@@ -35,7 +35,7 @@ def letterboxed(picture: images.Picture, window: Window, architecture: ImportedA
 def detect(layout: Layout, view: View, rows: Floats, threshold: float) -> Detections:
     """Overlaps are judged before the boxes are cut to the picture. A row of another class scores 0."""
     half = rows[:, 2:4] / 2
-    corners = np.stack([rows[:, :2] - half, rows[:, :2] + half], axis=1)
+    corners = np.stack([rows[:, :2] - half, rows[:, :2] + half], axis=1, dtype=np.float32)
     corners -= view.offset
     clipped = corners.clip(0, view.content)
     in_picture = np.min(clipped[:, 1] - clipped[:, 0], axis=1) > 0
