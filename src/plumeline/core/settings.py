@@ -30,6 +30,8 @@ class Settings(BaseSettings):
     admin_secret: str = Field(default="", repr=False)
     mlflow_ui: str = ""
     """MLflow's address as browsers see it, if that differs from the tracking URI."""
+    database: str = Field(default="", repr=False)
+    """The URL of the PostgreSQL that keeps cameras and alarms. Without it, they are in the home folder."""
 
     models: Listed = []
     """Those that a node serves. Empty means all."""
