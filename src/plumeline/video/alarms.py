@@ -1,8 +1,7 @@
 """Alarms from a sequence of frames: regions are linked over time, and one that persists raises an alarm."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import count
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -33,7 +32,7 @@ class AlarmEvent:
 
 
 @dataclass(eq=False)
-class _Track:
+class Track:
     onset: float
     end: float
     latest: Box
@@ -61,7 +60,16 @@ class _Track:
         )
 
 
-def _around(boxes: Sequence[Box]) -> Box:
+@dataclass
+class TrackerState:
+    """All that a tracker remembers. Another can go on from it, with another threshold or other zones."""
+
+    time: float = 0
+    opened: int = 0
+    tracks: list[Track] = field(default_factory=list)
+
+
+def around(boxes: Sequence[Box]) -> Box:
     lefts, tops, rights, bottoms = zip(*boxes, strict=True)
     return min(lefts), min(tops), max(rights), max(bottoms)
 
@@ -73,24 +81,25 @@ def _linked(a: Box, b: Box) -> bool:
 
 
 class AlarmTracker:
-    def __init__(self, threshold: float, ignore: Sequence[Box] = ()) -> None:
+    def __init__(
+        self, threshold: float, ignore: Sequence[Box] = (), state: TrackerState | None = None
+    ) -> None:
+        """`state` is updated in place."""
         self._threshold = threshold
         self._zones = ignore
-        self._time = 0.0
-        self._tracks: list[_Track] = []
-        self._ids = count(1)
+        self._state = state or TrackerState()
 
     @property
     def on(self) -> bool:
-        return any(track.confirmed is not None for track in self._tracks)
+        return any(track.confirmed is not None for track in self._state.tracks)
 
     def _counts(self, found: Prediction) -> bool:
         return found.confidence >= SUSTAIN * self._threshold and not is_ignored(found, self._zones)
 
-    def _see(self, track: _Track, time: float, found: list[Prediction]) -> list[AlarmEvent]:
+    def _see(self, track: Track, time: float, found: list[Prediction]) -> list[AlarmEvent]:
         confidence = max(prediction.confidence for prediction in found)
-        track.latest = _around([prediction.xyxy for prediction in found])
-        track.region = _around([track.region, track.latest])
+        track.latest = around([prediction.xyxy for prediction in found])
+        track.region = around([track.region, track.latest])
         track.peak = max(track.peak, confidence)
         track.area = sum(prediction.coverage or 0 for prediction in found)
         track.end = time
@@ -102,12 +111,13 @@ class AlarmTracker:
         if track.sightings < CONFIRM_SIGHTINGS:
             return []
         track.confirmed = time
-        track.id = next(self._ids)
+        self._state.opened += 1
+        track.id = self._state.opened
         return [AlarmEvent("opened", track.id, track.alarm())]
 
-    def _lives_on(self, track: _Track, time: float) -> bool:
+    def _lives_on(self, track: Track, time: float) -> bool:
         track.misses += 1
-        track.missing_seconds += time - self._time
+        track.missing_seconds += time - self._state.time
         if track.confirmed is None:
             return track.misses <= _CANDIDATE_MISSES
         return track.misses <= _ALARM_MISSES or track.missing_seconds <= _ALARM_GAP_SECONDS + 1e-6
@@ -119,19 +129,18 @@ class AlarmTracker:
         """
         if blind:
             predictions = [found for found in predictions if found.confidence >= self._threshold]
-        self._tracks.sort(key=lambda track: track.confirmed is None)  # alarms choose first, then the oldest
-        claimed: list[list[Prediction]] = [[] for _ in self._tracks]
+        tracks = self._state.tracks
+        tracks.sort(key=lambda track: track.confirmed is None)  # alarms choose first, then the oldest
+        claimed: list[list[Prediction]] = [[] for _ in tracks]
         for found in filter(self._counts, predictions):
-            owner = next(
-                (n for n, track in enumerate(self._tracks) if _linked(track.latest, found.xyxy)), None
-            )
+            owner = next((n for n, track in enumerate(tracks) if _linked(track.latest, found.xyxy)), None)
             if owner is not None:
                 claimed[owner].append(found)
             elif found.confidence >= self._threshold:
-                self._tracks.append(_Track(time, time, found.xyxy, found.xyxy, found.coverage))
+                tracks.append(Track(time, time, found.xyxy, found.xyxy, found.coverage))
                 claimed.append([found])
         alive, events = [], []
-        for track, seen in zip(self._tracks, claimed, strict=True):
+        for track, seen in zip(tracks, claimed, strict=True):
             sighted = seen and (track.confirmed is not None or seen[0].confidence >= self._threshold)
             if sighted:
                 events += self._see(track, time, seen)
@@ -141,6 +150,6 @@ class AlarmTracker:
                 events.append(AlarmEvent("closed", track.id, track.alarm()))
         stale = sorted(alive, key=lambda track: -track.end)[_MOST_TRACKS:]
         events += [AlarmEvent("closed", t.id, t.alarm()) for t in stale if t.confirmed is not None]
-        self._tracks = [track for track in alive if track not in stale]
-        self._time = time
+        self._state.tracks = [track for track in alive if track not in stale]
+        self._state.time = time
         return events
