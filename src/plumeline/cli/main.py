@@ -5,7 +5,7 @@ import sys
 
 from typer import Typer
 
-from plumeline.cli import data, evaluate, exchange, output, predict, promote, servers, train
+from plumeline.cli import alarms, data, evaluate, exchange, output, predict, promote, servers, train
 
 app = Typer(
     help="Smoke detection and segmentation, from training to production.",
@@ -15,11 +15,13 @@ app = Typer(
 )
 for command in (
     servers.up, train.train, evaluate.evaluate, evaluate.compare, promote.promote, promote.rollback,
-    promote.models, predict.predict, servers.serve, servers.dashboard, servers.starters, exchange.export,
+    promote.models, predict.predict, servers.watch, servers.serve, servers.dashboard, servers.starters,
+    exchange.export,
 ):  # fmt: skip
     app.command()(command)
 app.command("import")(exchange.import_)
 app.add_typer(data.app, name="data")
+app.add_typer(alarms.app, name="alarms")
 
 
 def main() -> None:

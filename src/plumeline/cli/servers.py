@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Exit, Option
 
 from plumeline.cli import output
 from plumeline.core.defaults import API_PORT, DASHBOARD_PORT, MLFLOW_PORT
@@ -14,6 +14,7 @@ Host = Annotated[
     str, Option(help="The address to listen on. Beyond loopback, the API needs PLUMELINE_API_KEY.")
 ]
 Port = Annotated[int, Option(min=1, max=65535)]
+_CAMERAS_HELP = "A cameras.yaml, or demo for generated cameras."
 
 
 def _show_log() -> None:
@@ -31,6 +32,9 @@ def up(
     mlflow_port: Port = MLFLOW_PORT,
     dashboard_port: Port = DASHBOARD_PORT,
     host: Host = "127.0.0.1",
+    cameras: Annotated[
+        Path | None, Option(metavar="FILE", help=f"Watch cameras too. {_CAMERAS_HELP}")
+    ] = None,
 ) -> None:
     """Run MLflow, a serving node and the dashboard until Ctrl-C."""
     from plumeline.core.settings import load_settings
@@ -42,7 +46,29 @@ def up(
         host,
         Ports(api_port, mlflow_port, dashboard_port),
         output.say,
+        cameras,
     )
+
+
+def watch(
+    file: Annotated[Path, Argument(metavar="FILE", help=_CAMERAS_HELP)],
+    test: Annotated[
+        bool, Option("--test", help="Look at each camera once, send a test message, and stop.")
+    ] = False,
+) -> None:
+    """Watch cameras through the API at PLUMELINE_URL, and store and deliver their alarms."""
+    from plumeline.core.settings import load_settings
+    from plumeline.launcher.watch import try_cameras, watch
+
+    if not test:
+        _show_log()
+        watch(load_settings(), file)
+        return
+    findings = try_cameras(load_settings(), file)
+    for finding in findings:
+        output.say(f"{'ok    ' if finding.passed else 'FAILED'} {finding.subject}: {finding.text}")
+    if not all(finding.passed for finding in findings):
+        raise Exit(output.REFUSED)
 
 
 def serve(

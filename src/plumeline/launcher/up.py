@@ -1,4 +1,4 @@
-"""`plumeline up`: MLflow, a serving node and the dashboard on one machine."""
+"""`plumeline up`: MLflow, a serving node, the dashboard and any cameras' watcher on one machine."""
 
 import asyncio
 import importlib
@@ -40,7 +40,9 @@ class Ports:
 
 
 class _Service:
-    def __init__(self, child: Child, command: list[str], environment: dict[str, str], health: str) -> None:
+    def __init__(
+        self, child: Child, command: list[str], environment: dict[str, str], health: str = ""
+    ) -> None:
         self.child = child
         self._command = command
         self._environment = environment
@@ -95,11 +97,25 @@ def _add_starters(
             raise Unavailable(f"The starter models could not be registered. See {child.log}.")
 
 
-def _banner(addresses: dict[str, str], settings: Settings) -> str:
+def _watcher(child: Child, cameras: Path, environment: dict[str, str]) -> _Service:
+    """A bad file is refused here, before anything slow starts."""
+    from plumeline.cameras.config.reader import ConfigFile
+
+    command = [sys.executable, "-m", "plumeline", "watch", str(ConfigFile(cameras).path)]
+    return _Service(child, command, environment)
+
+
+def _banner(addresses: dict[str, str], settings: Settings, watcher: _Service | None) -> str:
+    cameras = (
+        f"  Cameras    {addresses['dashboard']}/cameras, with a log in {watcher.child.log}\n"
+        if watcher
+        else ""
+    )
     key = ' -H "Authorization: Bearer $PLUMELINE_API_KEY"' if settings.api_key else ""
     return (
         f"Plumeline is ready. Ctrl-C stops it.\n"
         f"  Dashboard  {addresses['dashboard']}\n"
+        f"{cameras}"
         f"  API        {addresses['api']}/docs\n"
         f"  MLflow     {addresses['mlflow']}\n"
         f"  Home       {settings.home}\n"
@@ -107,13 +123,16 @@ def _banner(addresses: dict[str, str], settings: Settings) -> str:
     )
 
 
-def up(settings: Settings, host: str, ports: Ports, say: Callable[[str], None]) -> None:
+def up(
+    settings: Settings, host: str, ports: Ports, say: Callable[[str], None], cameras: Path | None = None
+) -> None:
     if len({ports.api, ports.mlflow, ports.dashboard}) < 3:
         raise InvalidRequest("The API, MLflow and the dashboard each need a port of their own.")
     on_stop_signal(lambda *_: sys.exit(0))  # unwinds through the clean-up below
     with ExitStack() as stack:
         stack.enter_context(sole_user(settings.home, "use another --home"))
-        children = {name: Child(name, settings.home / "logs") for name in ("mlflow", "dashboard", "starters")}
+        names = "mlflow", "dashboard", "starters", "watcher"
+        children = {name: Child(name, settings.home / "logs") for name in names}
         for child in children.values():
             child.stop(patience=1)  # what a killed `up` left would hold the ports
             stack.callback(child.stop)
@@ -138,15 +157,22 @@ def up(settings: Settings, host: str, ports: Ports, say: Callable[[str], None]) 
         dashboard = _Service(
             children["dashboard"], dashboard_command(host, ports.dashboard), environment, health
         )
+        watcher = _watcher(children["watcher"], cameras, environment) if cameras else None
+        started = [mlflow, dashboard]
 
         async def announce(node: "Node") -> None:
-            await serve.until_ready(node, say)
-            say(_banner(addresses, settings))
+            ready = asyncio.ensure_future(serve.until_ready(node, say))
+            if watcher:  # if the node is not ready by then, the cameras must say so
+                await asyncio.wait([ready], timeout=_START_SECONDS)
+                await asyncio.to_thread(watcher.start)
+                started.append(watcher)
+            await ready
+            say(_banner(addresses, settings, watcher))
 
         async def restart() -> None:
             while True:
                 await asyncio.sleep(_RESTART_SECONDS)
-                for service in (service for service in (mlflow, dashboard) if not service.child.running):
+                for service in (service for service in started if not service.child.running):
                     say(f"{service.child.name} has stopped (see {service.child.log}). Starting it again.")
                     with suppress(OSError):
                         await asyncio.to_thread(service.start)

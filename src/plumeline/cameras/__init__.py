@@ -1,0 +1,1 @@
+"""Watching cameras: their sources, alarms and health, the store, and delivery."""

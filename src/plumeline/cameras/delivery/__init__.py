@@ -1,0 +1,1 @@
+"""Telling people and programs of alarms and of cameras in trouble."""

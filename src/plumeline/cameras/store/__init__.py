@@ -1,0 +1,1 @@
+"""What is kept of cameras and alarms, in SQLite or PostgreSQL."""
