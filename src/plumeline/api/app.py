@@ -1,5 +1,6 @@
 """The front door's application, and its health and status routes."""
 
+from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
@@ -56,7 +57,8 @@ def _complete(schema: dict[str, Any]) -> None:
             del operation["responses"]["200"]["content"]["application/json"]
 
 
-def create_app(settings: Settings, node: Node) -> ASGIApp:
+def create_app(settings: Settings, node: Node, more: Sequence[APIRouter] = ()) -> ASGIApp:
+    """`more` are the routes of the layers above this one."""
     app = FastAPIOffline(  # serves the scripts of /docs itself, where FastAPI would fetch them from a CDN
         title="Plumeline",
         summary="Finds smoke in images and video.",
@@ -66,7 +68,7 @@ def create_app(settings: Settings, node: Node) -> ASGIApp:
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.state.service = Service(settings, node)
-    for part in (images.router, videos.router, deepstack.router, open_inference.router, router):
+    for part in (images.router, videos.router, deepstack.router, open_inference.router, router, *more):
         app.include_router(part)
     handle_errors(app)
     _complete(app.openapi())

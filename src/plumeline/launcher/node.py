@@ -9,6 +9,7 @@ import uvicorn
 import uvloop
 
 from plumeline.api.app import create_app
+from plumeline.cameras.routes import camera_routes
 from plumeline.core.settings import Settings
 from plumeline.processes.lifetime import on_stop_signal
 from plumeline.registry.versions import Registry
@@ -38,7 +39,7 @@ def run_node(
         runtime = TorchServe(Jvm(settings.store, sizing, settings.token_minutes), sizing)
         node = Node(settings, Registry(settings.tracking_uri), runtime, sizing)
         configuration = uvicorn.Config(
-            create_app(settings, node),
+            create_app(settings, node, [camera_routes(settings)]),
             log_level="error",
             access_log=False,
             lifespan="off",
