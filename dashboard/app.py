@@ -15,6 +15,8 @@ st.html(HERE / "style.css")
 st.html(f"<script>{(HERE / 'player.js').read_text()}</script>", unsafe_allow_javascript=True)
 pages = [
     st.Page("views/try_it.py", title="Try it", default=True),
+    st.Page("views/cameras.py", title="Cameras"),
+    st.Page("views/alarms.py", title="Alarms"),
     st.Page("views/compare.py", title="Compare"),
     st.Page("views/registry.py", title="Registry"),
 ]
