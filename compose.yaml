@@ -1,9 +1,10 @@
-# PostgreSQL, MLflow, a serving node and the dashboard. docs/deployment.md explains the secrets.
+# PostgreSQL, MLflow, a serving node, the dashboard and, under the profile `cameras`, their watcher.
+# docs/deployment.md explains the secrets.
 name: plumeline
 
 x-image: &image
   image: plumeline
-  build: .
+  pull_policy: never # the mlflow service builds it, and every other starts after that one
   init: true
   restart: unless-stopped
   cap_drop: [ALL]
@@ -15,6 +16,10 @@ x-registry: &registry
   MLFLOW_TRACKING_URI: http://mlflow:5000
   MLFLOW_TRACKING_USERNAME: admin
   MLFLOW_TRACKING_PASSWORD: ${MLFLOW_ADMIN_PASSWORD:?set it in .env, at least 12 characters}
+
+x-cameras: &cameras
+  PLUMELINE_DATABASE: postgresql://mlflow@postgres:5432/mlflow
+  PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
 
 x-probe: &probe
   interval: 10s
@@ -38,6 +43,7 @@ services:
 
   mlflow:
     <<: *image
+    build: .
     command:
       - mlflow
       - server
@@ -83,7 +89,7 @@ services:
     <<: *image
     command: [plumeline, serve, --host=0.0.0.0, --port=8080]
     environment:
-      <<: *registry
+      <<: [*registry, *cameras]
       PLUMELINE_API_KEY: ${PLUMELINE_API_KEY:?set it in .env}
     ports: ["${PLUMELINE_BIND:-127.0.0.1}:8080:8080"]
     volumes: ["model_store:/data"]
@@ -98,7 +104,7 @@ services:
     <<: *image
     command: [plumeline, dashboard, --host=0.0.0.0, --port=8501]
     environment:
-      <<: *registry
+      <<: [*registry, *cameras]
       PLUMELINE_URL: http://node:8080
       PLUMELINE_API_KEY: ${PLUMELINE_API_KEY:?set it in .env}
       PLUMELINE_ADMIN_SECRET: ${PLUMELINE_ADMIN_SECRET:-}
@@ -109,6 +115,24 @@ services:
     healthcheck:
       <<: *probe
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8501/_stcore/health')"]
+
+  watcher:
+    <<: *image
+    profiles: [cameras]
+    command: [plumeline, watch, /etc/plumeline/cameras/cameras.yaml]
+    env_file: [{path: cameras.env, required: false}] # the variables that cameras.yaml names
+    environment:
+      <<: *cameras
+      PLUMELINE_URL: http://node:8080
+      PLUMELINE_API_KEY: ${PLUMELINE_API_KEY:?set it in .env}
+    # A folder, because a mounted file does not follow an editor that saves by renaming.
+    volumes: ["./cameras:/etc/plumeline/cameras:ro"]
+    stop_grace_period: 30s
+    depends_on:
+      node: {condition: service_healthy}
+    healthcheck:
+      <<: *probe
+      test: [CMD, sh, -c, 'find "$$PLUMELINE_HOME/watcher.alive" -mmin -1 | grep -q .']
 
 volumes:
   database:
