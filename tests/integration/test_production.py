@@ -65,21 +65,19 @@ def test_compose_has_no_default_password_and_publishes_only_on_loopback():
         "node": [("127.0.0.1", 8080)],
         "dashboard": [("127.0.0.1", 8501)],
     }
+    assert [name for name, service in services.items() if "build" in service] == ["mlflow"]
     assert all("healthcheck" in service for name, service in services.items() if name != "starters")
     assert services["node"]["deploy"]["resources"]["reservations"]["devices"][0]["capabilities"] == ["gpu"]
 
 
-@pytest.mark.parametrize("overlay", ["base", "gpu"])
+@pytest.mark.parametrize("overlay", ["base", "gpu", "cameras"])
 def test_the_kubernetes_manifests_match_their_schemas(overlay):
     built = subprocess.check_output(
         [program("kubectl"), "kustomize", REPOSITORY / "deploy/kubernetes" / overlay], text=True
     )
     documents = list(yaml.safe_load_all(built))
-    assert {document["kind"] for document in documents} == {
-        "Deployment",
-        "Service",
-        "HorizontalPodAutoscaler",
-    }
+    others = set() if overlay == "cameras" else {"Service", "HorizontalPodAutoscaler"}
+    assert {document["kind"] for document in documents} == {"Deployment", *others}
     for document in documents:
         kubernetes_validate.validate(document, "1.33", strict=True)
     assert ("nvidia.com/gpu" in built) == (overlay == "gpu")
@@ -119,7 +117,9 @@ class Deployment(Api):
     def __init__(self, folder, cleanup):
         self.folder, self.cleanup = folder, cleanup
         self.s3, storage = start_object_store(folder, cleanup)
-        self.services = json.loads(compose_config(**SECRETS, **storage).stdout)["services"]
+        self.services = json.loads(compose_config(**SECRETS, **storage, COMPOSE_PROFILES="cameras").stdout)[
+            "services"
+        ]
         self.ports = dict(zip(["5432", "5000", "8080", "8501"], map(str, free_ports(4)), strict=True))
         self.mlflow, self.url, self.dashboard = (
             f"http://127.0.0.1:{self.ports[p]}" for p in ("5000", "8080", "8501")
@@ -137,6 +137,7 @@ class Deployment(Api):
     def local(self, text):
         text = re.sub(r"(?<=[/@])(postgres|mlflow|node)(?=:\d)", "127.0.0.1", text)
         text = re.sub(r"\b(5432|5000|8080|8501)\b", lambda port: self.ports[port[0]], text)
+        text = text.replace("$$", "$").replace("/etc/plumeline/cameras", str(self.folder))
         return text.replace("/etc/plumeline", str(REPOSITORY / "deploy"))
 
     def environment(self, name):
@@ -198,6 +199,14 @@ def test_the_services_serve_from_postgres_and_s3_behind_their_secrets(deployment
     )
 
 
+def test_the_watcher_stores_its_alarms_beside_the_registry(deployment):
+    (deployment.folder / "cameras.yaml").write_text("cameras: {ridge: {source: 'demo:fire', every: 1}}")
+    deployment.bring_up("watcher")
+    [alarm] = eventually(lambda: deployment.get("/alarms", **KEY).json()["alarms"])
+    deployment.processes["watcher"].stop()
+    assert alarm["id"] in deployment.plumeline("alarms").stdout
+
+
 def test_the_dashboard_is_read_only_until_an_engineer_signs_in(deployment):
     with open_page(f"{deployment.dashboard}/registry") as visitor:
         for secret, outcome in (
@@ -235,6 +244,7 @@ def test_a_backup_restores_versions_aliases_and_history(deployment):
             for model in json.loads(deployment.plumeline("models", "--json").stdout)["models"]
         ]
 
+    alarms = deployment.get("/alarms", **KEY).json()
     before, files = registry(), deployment.folder / "mlflow"
     dump = deployment.postgres.run("pg_dump", "--username", "mlflow", "--format", "custom", "mlflow")
     archive = subprocess.check_output(["tar", "-C", files, "-cf", "-", "."])
@@ -250,6 +260,7 @@ def test_a_backup_restores_versions_aliases_and_history(deployment):
     for name in ("mlflow", "node"):
         deployment.bring_up(name)
     assert registry() == before and before[0]["history"]
+    assert deployment.get("/alarms", **KEY).json() == alarms
     assert deployment.post("/predictions/dcnfyolo", smoke_photo(), **KEY).json()["smoke"]
 
 
@@ -306,5 +317,6 @@ def test_the_wheel_runs_trains_and_predicts_outside_the_checkout(tmp_path, synth
         )
         (photo := tmp_path / "photo.jpg").write_bytes(smoke_photo())
         assert stack.json("predict", "dcnfyolo", photo, "--ref", "challenger")["model"]["version"] == 3
+        assert stack.get("/alarms").json()["alarms"] == []  # which takes the migrations
         with open_page(stack.dashboard) as visitor:
             visitor.sees("Is there smoke?")
