@@ -1,4 +1,5 @@
 from pathlib import Path
+from textwrap import dedent
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -140,4 +141,4 @@ def test_the_manuals_example_is_valid(read, monkeypatch):
     }.items():
         monkeypatch.setenv(name, value)
     for block in manual.split("```yaml\n")[1:]:
-        assert "ridge" in read(block.partition("```")[0]).config.cameras
+        assert "ridge" in read(dedent(block.partition("```")[0])).config.cameras

@@ -24,15 +24,15 @@ def test_an_export_trains_and_keeps_each_event_in_one_split_for_good(database, t
     review(alarms, "smoke", "smoke", "smoke", "false", "false", "false")
     result = export(alarms, tmp_path / "first")
     splits = alarms.splits()
-    assert [splits[alarm] for alarm in sorted(splits)] == ["train", "train", "val", "train", "train", "val"]
+    assert [splits[alarm] for alarm in sorted(splits)] == ["train", "train", "val", "train", "train", "train"]
     assert sum(result.left_out.values()) == 3  # the picture before each fire
 
     dataset = load_dataset(Source(tmp_path / "first"), "boxes")
     report = checks.check(dataset, "boxes")
     assert not (report.fatal or report.problems or report.unused)
     assert {split: (c.with_smoke, c.smoke_free) for split, c in report.splits.items()} == {
-        "train": (4, 6),
-        "val": (2, 3),
+        "train": (4, 9),
+        "val": (2, 0),
     }
     assert {tuple(box) for sample in dataset.samples for box in sample.boxes} == {HERE}
     assert json.loads((tmp_path / "first/train.json").read_text())["info"]["labels"] == "model-labelled"

@@ -97,7 +97,7 @@ class Site(ExitStack):
     def check_discretion(self):
         said = [watcher.log.read_text() for watcher in self.watchers]
         said += [str(self.receiver.tries), Cameras(self.database).page().model_dump_json()]
-        assert not [text for text in said if "w:rd" in text or "w%3Ard" in text or "Traceback" in text]
+        assert not [text for text in said if "w0rd" in text or "Traceback" in text]
 
 
 @pytest.fixture
@@ -253,7 +253,7 @@ def test_the_test_option_tries_each_camera_and_destination(site, tmp_path):
     site.write(cameras, {"apprise": f"json://u:${{CAMERA_PASSWORD}}@127.0.0.1:{closed}/"})
     command = [BIN / "plumeline", "watch", "--test", site.file]
     done = subprocess.run(command, env=site.environment, capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (1, "") and "w:rd" not in done.stdout
+    assert (done.returncode, done.stderr) == (1, "") and "w0rd" not in done.stdout
     for line in (
         "ok     good: 320×240 pixels. dcnfyolo version 1 sees no smoke.",
         "FAILED zoned: The ignored zone",
@@ -268,18 +268,26 @@ def test_the_test_option_tries_each_camera_and_destination(site, tmp_path):
 
 
 def test_the_api_gives_the_demos_cameras_and_alarm_only_for_a_key(stack):
-    alarm = eventually(lambda: stack.get("/alarms?camera=ridge", **KEY).json()["alarms"])[-1]
+    alarm = eventually(lambda: stack.get("/alarms?camera=demo-ridge", **KEY).json()["alarms"])[-1]
     picture = f"/alarms/{alarm['id']}/picture"
-    for path in ("/cameras", "/cameras/ridge/picture", "/alarms", picture, "/metrics/cameras"):
+    for path in ("/cameras", "/cameras/demo-ridge/picture", "/alarms", picture, "/metrics/cameras"):
         assert stack.get(path).status_code == 401 and stack.get(path, **KEY).ok
     assert images.decode(stack.get(picture, **KEY).content).size == (960, 540)
     assert stack.get(f"/alarms/{alarm['id']}", **KEY).json()["confirmed"] == alarm["confirmed"]
-    for path, status in (("/alarms/none", 404), ("/alarms?since=today", 400), ("/alarms?cam=ridge", 400)):
+    for path, status in (
+        ("/alarms/none", 404),
+        ("/alarms?since=today", 400),
+        ("/alarms?cam=demo-ridge", 400),
+    ):
         assert stack.get(path, **KEY).status_code == status
     first = stack.get("/cameras?limit=2", **KEY).json()
     rest = stack.get(f"/cameras?after={first['next']}", **KEY).json()
-    assert [camera["name"] for camera in first["cameras"] + rest["cameras"]] == ["lookout", "ridge", "valley"]
-    blind = 'plumeline_camera_state{camera="lookout",state="blind"} 1.0'
+    assert [camera["name"] for camera in first["cameras"] + rest["cameras"]] == [
+        "demo-lookout",
+        "demo-ridge",
+        "demo-valley",
+    ]
+    blind = 'plumeline_camera_state{camera="demo-lookout",state="blind"} 1.0'
     eventually(lambda: blind in stack.get("/metrics/cameras", **KEY).text)
 
 
@@ -289,9 +297,9 @@ def test_people_sign_in_to_see_cameras_and_to_review_an_alarm_which_is_then_expo
         second = first.another(f"{stack.dashboard}/alarms")
         for visitor, name in ((first, "first"), (second, "second")):
             visitor.sees("Sign in to see")
-            assert "ridge" not in visitor.text() and not visitor.page.get_by_test_id("stImage").count()
+            assert "demo-ridge" not in visitor.text() and not visitor.page.get_by_test_id("stImage").count()
             visitor.sign_in(name, "engineers-only")
-        first.sees("ridge", "Cannot see", "Watching. No alarm.")
+        first.sees("demo-ridge", "Cannot see", "Watching. No alarm.")
         latest = first.page.locator("[data-testid=stMain] [data-testid=stImage] img").last
         before = latest.get_attribute("src")
         eventually(lambda: latest.get_attribute("src") != before)
@@ -302,6 +310,6 @@ def test_people_sign_in_to_see_cameras_and_to_review_an_alarm_which_is_then_expo
         first.sees("Marked false by first")
         second.page.get_by_role("button", name="Smoke", exact=True).last.click()
         second.sees("first has just marked this alarm false", "Marked false by first")
-    assert stack.json("alarms", "--camera", "ridge", "--since", "1h")["alarms"][-1]["verdict"] == "false"
+    assert stack.json("alarms", "--camera", "demo-ridge", "--since", "1h")["alarms"][-1]["verdict"] == "false"
     assert "--negatives" in stack.run("alarms", "export", tmp_path / "out").stdout
-    assert list((tmp_path / "out/false/train").glob("ridge-*-at.jpg"))
+    assert list((tmp_path / "out/false/train").glob("demo-ridge-*-at.jpg"))

@@ -24,7 +24,8 @@ from support.media import saved
 from support.servers import Process, clean_environment, eventually, program
 
 USER = "viewer"
-PASSWORD = "p@ss/w:rd#1?%41&$x"
+PASSWORD = "p@ss/w0rd#1?%41&$x"
+"""With no colon, which MediaMTX refuses."""
 SECRET = "whsec_" + base64.b64encode(b"a secret of thirty-two bytes....").decode()
 _numbers = itertools.count()
 

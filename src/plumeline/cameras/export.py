@@ -16,7 +16,8 @@ from plumeline.schema.cameras import AlarmRecord, utc
 from plumeline.schema.prediction import Prediction
 
 _EVENT_GAP = timedelta(hours=2)
-_VAL_SHARE = 0.2
+_TRAIN_PER_VAL = 4
+_AWAITS_REVIEW = "they also show an alarm that is not reviewed"
 _INFO = {"description": "Reviewed alarms. Boxes and masks are model-labelled.", "labels": "model-labelled"}
 
 
@@ -40,12 +41,17 @@ def events_of(alarms: Sequence[AlarmRecord]) -> list[list[AlarmRecord]]:
 
 
 def splits_of(alarms: Sequence[AlarmRecord], earlier: Mapping[str, str]) -> dict[str, str]:
-    """By alarm. A fifth of the events of each kind are `val`, and an event stays where it was first put."""
+    """By alarm. Every fifth event of each kind is `val`, and an event stays where it was first put.
+
+    Smoke starts with its second, since training cannot do without some to validate on.
+    """
     splits: dict[str, str] = {}
     tallies: dict[bool, Counter[str]] = defaultdict(Counter)
     for event in events_of(alarms):
-        tally = tallies[any(alarm.verdict == "smoke" for alarm in event)]
-        fresh = "val" if tally["val"] < _VAL_SHARE * tally.total() else "train"
+        has_smoke = any(alarm.verdict == "smoke" for alarm in event)
+        tally = tallies[has_smoke]
+        train_before_val = _TRAIN_PER_VAL * tally["val"] + (1 if has_smoke else _TRAIN_PER_VAL)
+        fresh = "val" if tally["train"] >= train_before_val else "train"
         split = next((earlier[alarm.id] for alarm in event if alarm.id in earlier), fresh)
         tally[split] += 1
         splits |= {alarm.id: earlier.get(alarm.id, split) for alarm in event}
@@ -61,7 +67,7 @@ def _label(
     if picture.after_review:
         return "they came after the review"
     if any(other.verdict is None for other in showing):
-        return "they also show an alarm that is not reviewed"
+        return _AWAITS_REVIEW
     if picture.reply and picture.reply.ignored:
         return "they may show smoke in an ignored zone"
     if not (fires := [other.region for other in showing if other.verdict == "smoke"]):
@@ -123,7 +129,8 @@ def export(store: Alarms, folder: Path) -> Export:
     splits = splits_of(reviewed, store.splits())
     result = Export(folder)
     written = set()
-    used = {}
+    used = set()
+    unfinished = set()
     for alarm in reviewed:
         for moment in alarm.pictures:
             try:
@@ -134,13 +141,16 @@ def export(store: Alarms, folder: Path) -> Export:
             label = _label(alarm, picture, by_camera[alarm.camera])
             if isinstance(label, str):
                 result.left_out[label] += 1
+                if label == _AWAITS_REVIEW:
+                    unfinished.add(alarm.id)
                 continue
-            used[alarm.id] = alarm
+            used.add(alarm.id)
             if (alarm.camera, picture.time) not in written:  # two alarms may share a picture
                 written.add((alarm.camera, picture.time))
                 result.add(alarm, picture, label, splits[alarm.id])
     result.finish()
     result.alarms = len(used)
-    for alarm in used.values():
-        store.mark_exported(alarm, splits[alarm.id])
+    for alarm in reviewed:
+        if alarm.id not in unfinished:
+            store.mark_exported(alarm, splits[alarm.id])
     return result

@@ -44,19 +44,20 @@ class _Watcher:
         self._takes_over_from = 0.0
         """After an outage of the database every lease has lapsed, and living watchers get time to renew."""
 
-    def _report(self, topic: str, problem: str | None, over: str | None = None) -> None:
+    def _report(self, topic: str, problem: str | None, over: str) -> None:
         """Say a problem once, and its end."""
         if problem and problem != self._problems.get(topic):
             log.warning("%s", problem)
             self._problems[topic] = problem
-        elif not problem and self._problems.pop(topic, None) and over:
+        elif not problem and topic in self._problems:
             log.info("%s", over)
+            del self._problems[topic]
 
     async def _follow_file(self) -> None:
         before = self._file.config
         await asyncio.to_thread(self._file.refresh)
         config = self._file.config
-        self._report("file", self._file.problem)
+        self._report("file", self._file.problem, f"{self._file.path} is valid again.")
         if config != before:
             log.info("Took up the changes to %s.", self._file.path)
         self._courier.serve(config.notify)
@@ -109,7 +110,8 @@ class _Watcher:
     async def keep_pruning(self) -> None:
         while True:
             with suppress(StoreUnavailable):
-                self._report("room", await asyncio.to_thread(prune, self._database, self._file.config.keep))
+                problem = await asyncio.to_thread(prune, self._database, self._file.config.keep)
+                self._report("room", problem, "There is room for alarms again.")
             await asyncio.sleep(_PRUNE_SECONDS)
 
     async def stop(self) -> None:

@@ -98,5 +98,7 @@ def export(folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty 
     output.say(
         f"Wrote {counts.total()} pictures of {result.alarms} alarms to {folder}. Boxes are model-labelled."
     )
+    if not (counts["train", "smoke"] and counts["val", "smoke"]):
+        output.say("It has too few fires to train on by itself.")
     if counts["train", "false"]:
         output.say(f"To learn from the false alarms, add --negatives {folder / 'false'} to plumeline train.")

@@ -17,9 +17,9 @@ from plumeline.core.errors import InvalidRequest
 DEMO = Path("demo")
 _DEMO_TEXT = b"""
 cameras:
-  ridge: {source: "demo:fire", every: 1, hold: 30}
-  valley: {source: "demo:clear", every: 2, ignore: [[40, 380, 260, 520]]}
-  lookout: {source: "demo:night", every: 4}
+  demo-ridge: {source: "demo:fire", every: 1, hold: 30}
+  demo-valley: {source: "demo:clear", every: 2, ignore: [[40, 380, 260, 520]]}
+  demo-lookout: {source: "demo:night", every: 4}
 """
 _SECTIONS: dict[object, type[BaseModel]] = {"cameras": Camera, "notify": Destination, "keep": Keep}
 _PAIRS = "write it as `name: value` lines, indented under it, with a space after each colon"

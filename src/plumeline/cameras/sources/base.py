@@ -21,7 +21,7 @@ class Cursor:
     until: int
     """Every file that arrived up to this time, in nanoseconds, is done."""
     also: list[str] = field(default_factory=list)
-    """Later ones that are done too."""
+    """Later ones that are done too, each as `ascii` writes its name, which may not be UTF-8."""
 
 
 class Source(ABC):

@@ -9,6 +9,7 @@ import numpy as np
 from plumeline.cameras.frame import Frame
 from plumeline.cameras.sources.base import Source
 from plumeline.datasets import plumes
+from plumeline.datasets.generated import marked_jpeg
 from plumeline.datasets.synthetic import composite
 from plumeline.media import images
 
@@ -39,7 +40,7 @@ class DemoSource(Source):
             width, height = images.size_of(smoke)
             scene, _ = composite(scene, smoke, _ROOT[0] - width // 2, _ROOT[1] - height)
         grain = self._rng.integers(0, 4, scene.shape, np.uint8)
-        return Frame.from_pixels(np.asarray(cv2.add(scene, grain), np.uint8), now)
+        return Frame.from_file(marked_jpeg(np.asarray(cv2.add(scene, grain), np.uint8)), now)
 
     async def next(self) -> Frame:
         return await asyncio.to_thread(self._picture)

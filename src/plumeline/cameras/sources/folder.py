@@ -69,7 +69,7 @@ class FolderSource(Source):
         cursor = self.cursor or Cursor(str(self._folder), time.time_ns() - _RECENT_SECONDS * 10**9)
         also = set(cursor.also)
         for file in files.values():
-            file.is_done = file.arrived <= cursor.until or file.name in also
+            file.is_done = file.arrived <= cursor.until or ascii(file.name) in also
         if not self.cursor and (old := sum(file.is_done for file in files.values())):
             log.info("%d older pictures in %s are passed over.", old, self._folder)
         self.cursor = cursor
@@ -101,7 +101,9 @@ class FolderSource(Source):
         until = min(waiting) - 1 if waiting else max(file.arrived for file in self._recent)
         until = max(until, self.cursor.until)
         self._recent = [file for file in self._recent if not file.is_done or file.arrived > until]
-        self.cursor = Cursor(str(self._folder), until, [file.name for file in self._recent if file.is_done])
+        self.cursor = Cursor(
+            str(self._folder), until, [ascii(file.name) for file in self._recent if file.is_done]
+        )
 
     def _read(self, file: _File) -> Frame:
         if file.size > MAX_IMAGE_BYTES:

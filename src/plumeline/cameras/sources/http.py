@@ -46,6 +46,7 @@ class HttpSource(Source):
     def __init__(self, camera: Camera) -> None:
         parts = urlsplit(camera.source)
         self._source = camera.source
+        self._every = camera.every
         self._url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
         self._credentials = unquote(parts.username or ""), unquote(parts.password or "")
         self._session = aiohttp.ClientSession(
@@ -116,7 +117,7 @@ class HttpSource(Source):
             if not response.content_type.startswith("multipart/"):
                 return await asyncio.wait_for(self._snapshot(response, asked), _DOWNLOAD_SECONDS)
             self._stream = asyncio.create_task(self._read_stream(response))
-        return await asyncio.wait_for(self._from_stream(self._stream), TIMEOUT_SECONDS)
+        return await asyncio.wait_for(self._from_stream(self._stream), TIMEOUT_SECONDS + self._every)
 
     async def next(self) -> Frame | None:
         try:
