@@ -108,6 +108,11 @@ def test_a_typed_password_needs_no_escaping(typed, meant):
     assert (unquote(parts.password), parts.hostname, parts.path) == (meant, "camera.example", "/snap.jpg")
 
 
+@pytest.mark.parametrize("url", ["http://camera.example/a@2x.jpg", "http://[::1]/a@b", "http://cam?to=a@b"])
+def test_an_at_sign_after_the_host_changes_nothing(url):
+    assert urls.tidy(url) == url
+
+
 def test_a_librarys_message_loses_every_secret_of_the_url(monkeypatch):
     monkeypatch.setenv("WORD", PASSWORD)
     url = urls.expand("mailto://me:${WORD}@mail.example/T0KEN?key=k3y")

@@ -97,12 +97,13 @@ class _Watcher:
             problems + self._courier.problems,
             [str(self._file.path), str(DEMO)],
         )
+        outage = None
         try:
             await self._take_share(await asyncio.to_thread(self._lease.renew, *offer))
-            self._report("database", None, "The cameras' database is back.")
         except StoreUnavailable as error:
             self._takes_over_from = time.monotonic() + LEASE_SECONDS
-            self._report("database", f"{error} Cameras that are being watched go on, and alarms are sent.")
+            outage = f"{error} Cameras that are being watched go on, and alarms are sent."
+        self._report("database", outage, "The cameras' database is back.")
         with suppress(OSError):
             self._alive.parent.mkdir(parents=True, exist_ok=True)
             self._alive.touch()

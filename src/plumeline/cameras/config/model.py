@@ -86,7 +86,7 @@ class Camera(_Section):
             return source
         if is_url and scheme.lower() in _SCHEMES:
             return urls.tidy(source)
-        if is_url or re.search(r":.*@|^[^/]+:(/|\d+/)|\?.*=", source):
+        if is_url or re.search(r":.*@|^[^/]+:(/|\d+/)|[?&].*=", source):
             raise ValueError("a URL must start with rtsp://, rtsps://, http:// or https://")
         return str((info.context or Path.cwd()) / Path(source).expanduser())
 

@@ -32,8 +32,8 @@ _REWORDED = {
     "float_parsing": "write a plain number, such as 0.5",
 }
 _NOT_YAML = (
-    "this is not valid YAML. Indent with spaces, put a space after each colon, and quote a value that has "
-    "special characters"
+    "this is not valid YAML. Indent with spaces, put an ordinary space after each colon, and quote a "
+    "value that has special characters"
 )
 Place = tuple[str | int, ...]
 

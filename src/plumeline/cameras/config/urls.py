@@ -27,7 +27,7 @@ def expand(text: str) -> str:
 def _escape_credentials(rest: str) -> str:
     """`rest` follows the scheme. A typed password may hold any character, if only one reading is possible."""
     authority, _, path = rest.partition("/")
-    if "@" in path and ":" not in authority:
+    if ":" not in authority.partition("?")[0] or authority.startswith("["):
         return rest
     if "@" in path and ("@" in authority or authority.rpartition(":")[2].isdecimal()):
         raise ValueError(f"it is unclear which @ ends the password. {_ESCAPING}")
