@@ -36,6 +36,7 @@ class _Connection:
         self._packets: list[av.Packet] = []
         self._held_bytes = _MOST_HELD_BYTES  # nothing is held before the first keyframe
         self._decoder: av.VideoCodecContext | None = None
+        self._display: Display | None = None
         self.keyframe_time = 0.0
         self.keyframe_gap: float | None = None
         self.changed = asyncio.Event()
@@ -122,8 +123,8 @@ class _Connection:
         if not newest:
             return None
         check_frame_size(newest.width, newest.height)
-        display = Display(newest, self._aspect)
-        return Frame.from_pixels(display.pixels(newest, max(display.size)), arrived)
+        self._display = self._display or Display(newest, self._aspect)
+        return Frame.from_pixels(self._display.pixels(newest, max(self._display.size)), arrived)
 
 
 class RtspSource(Source):
