@@ -110,9 +110,11 @@ class _Watcher:
 
     async def keep_pruning(self) -> None:
         while True:
-            with suppress(StoreUnavailable):
+            try:
                 problem = await asyncio.to_thread(prune, self._database, self._file.config.keep)
-                self._report("room", problem, "There is room for alarms again.")
+            except StoreUnavailable as error:
+                problem = f"Old alarms are not being deleted. {error}"
+            self._report("room", problem, "There is room for alarms again.")
             await asyncio.sleep(_PRUNE_SECONDS)
 
     async def stop(self) -> None:
