@@ -1,7 +1,6 @@
 """Finding a request's file and the fields beside it, however they are sent."""
 
 import asyncio
-import binascii
 import json
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from plumeline.api.queries import Fields
 from plumeline.core.errors import InvalidRequest, TooLarge
 from plumeline.core.limits import MAX_IMAGE_BYTES, MAX_VIDEO_BYTES
 from plumeline.core.tasks import to_the_end
+from plumeline.schema.pictures import from_base64
 
 _FIELDS = ("data", "file", "image", "video")
 _FORM_OVERHEAD = 2**16
@@ -73,9 +73,8 @@ def _from_json(body: bytes) -> tuple[bytes, Fields]:
         content = json.loads(body)
         text = next(content.pop(field) for field in _FIELDS if field in content)
         text = text.get("b64") or text["value"] if isinstance(text, dict) else text
-        image = binascii.a2b_base64("".join(text.rpartition(";base64,")[2].split()), strict_mode=True)
-        return image, content.items()
-    except (ValueError, TypeError, KeyError, AttributeError, StopIteration, RecursionError):
+        return from_base64(text), content.items()
+    except (InvalidRequest, ValueError, TypeError, KeyError, AttributeError, StopIteration, RecursionError):
         raise InvalidRequest(
             'A JSON body is {"image": "<the file in base64>"}. URLs are never fetched.'
         ) from None

@@ -30,7 +30,7 @@ def claimed(settings: Settings, host: str, port: int, option: str) -> Iterator[s
         task_of(model)
     advice = "give this one its own PLUMELINE_HOME or PLUMELINE_MODEL_STORE"
     with sole_user(settings.store, advice), listen(host, port, option) as listener:
-        logging.getLogger(__name__).info("Serving on %s", devices())
+        devices()  # which refuses if CUDA was demanded and does not work
         yield listener
 
 
@@ -46,6 +46,7 @@ async def until_ready(node: "Node", say: Callable[[str], None]) -> None:
 def run(settings: Settings, listener: socket.socket, alongside: Callable[["Node"], Awaitable[None]]) -> None:
     from plumeline.launcher.node import run_node  # seconds of imports, so only after the quick refusals
 
+    logging.getLogger(__name__).info("Serving on %s", devices())
     run_node(settings, listener, alongside)
 
 
