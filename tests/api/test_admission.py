@@ -85,10 +85,26 @@ def test_waiting_ends_in_a_refusal(monkeypatch):
 def test_the_default_budget_holds_the_largest_input_and_a_smaller_one_says_so(monkeypatch):
     monkeypatch.setattr("plumeline.media.images.stored_size", lambda _: (12000, MAX_IMAGE_PIXELS // 12000))
     image = memory.for_image(bytes(MAX_IMAGE_BYTES), 640, tile=1024)
+
+    async def claim(megabytes, needed):
+        async with memory.Memory(megabytes).for_decoding(needed):
+            pass
+
     for needed in (image, memory.for_video((8192, 4320), MAX_ANIMATION_BYTES)):
-        memory.Memory(load_settings().request_memory).for_decoding(needed)
+        asyncio.run(claim(load_settings().request_memory, needed))
         with pytest.raises(TooLarge, match="PLUMELINE_REQUEST_MEMORY"):
-            memory.Memory(1024).for_decoding(needed)
+            asyncio.run(claim(1024, needed))
+
+
+def test_a_videos_claim_grows_with_its_frames():
+    async def main():
+        frames = memory.FrameMemory(memory.Memory(256), 0)
+        for size in ((1600, 1200), (1920, 1440), (320, 240)):  # the first two do not fit together
+            await frames.cover(size)
+        with pytest.raises(TooLarge):
+            await frames.cover((7680, 4320))
+
+    asyncio.run(main())
 
 
 def test_many_tiles_count_even_in_a_small_picture():

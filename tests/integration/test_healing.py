@@ -92,15 +92,19 @@ class TestWorkers:
             eventually(lambda: "CUDA out of memory" in stack.get("/ping").json()["message"])
         eventually(lambda: stack.post(PREDICT, PHOTO).ok)
 
-    def test_files_that_were_removed_are_fetched_again_for_a_new_one(self, stack, worker):
-        shutil.rmtree(next((stack.home / "model_store").glob(f"{MODEL}-1-*")))
-        worker.kill()
-        eventually(lambda: stack.post(PREDICT, PHOTO).ok)
+    def test_a_deleted_store_is_filled_again(self, stack, worker):
+        for part in (WORKER, JVM):
+            shutil.rmtree(stack.home / "model_store")
+            stack.process.kill(part)
+            eventually(lambda: stack.post(PREDICT, PHOTO).ok)
 
     def test_a_stopped_one_is_replaced_though_nobody_asks(self, stack, worker):
         worker.suspend()
         eventually(lambda: stack.get("/ping").status_code == 503, 5)
-        eventually(lambda: not worker.is_running() and stack.get("/ping").ok)
+        successor = eventually(lambda: set(stack.process.family(WORKER)) - {worker}).pop()
+        successor.suspend()  # while it starts
+        eventually(lambda: not successor.is_running(), 60)
+        eventually(lambda: stack.get("/ping").ok)
 
     def test_a_stuck_one_is_replaced_and_its_request_is_answered(self, stack, worker, sabotage):
         with flag(sabotage / f"stuck-{worker.pid}"), ThreadPoolExecutor(1) as pool:
@@ -141,6 +145,7 @@ class TestCallers:
         for connection in slow:
             connection.send(b"x")
         assert stack.post(PREDICT, PHOTO).ok and stack.post(f"/videos/{MODEL}", clip).ok
+        eventually(lambda: not in_flight(stack), 10)
         for connection in slow:
             connection.close()
 
@@ -160,6 +165,13 @@ class TestCallers:
         assert patient.result().smoke
         eventually(lambda: stack.counted(status="499") == left + 8)
         assert stack.counted("plumeline_images_total") == looked + 1
+
+    def test_a_caller_who_leaves_a_video_is_counted_so(self, stack, worker, tmp_path):
+        clip = write_clip(tmp_path / "a.mp4", [quadrants()] * 600).read_bytes()
+        left = stack.counted(status="499", route="videos", version="1")
+        with stack.post(f"/videos/{MODEL}?fps=10", clip, stream=True) as response:
+            next(response.iter_lines())
+        eventually(lambda: stack.counted(status="499", route="videos", version="1") > left)
 
     def test_large_pictures_take_turns_under_a_cap(self, stack, worker):
         picture = saved(Image.open(io.BytesIO(PHOTO)).resize((6000, 6000)).convert("P"), "PNG")

@@ -152,13 +152,12 @@ def test_other_versions_and_the_store_stay_within_their_caps(stack, tmp_path):
 
 
 def test_one_version_sees_a_whole_clip_while_the_champion_changes(stack, tmp_path):
-    clip = write_clip(tmp_path / "a.mp4", [quadrants()] * 300).read_bytes()
-    connection = stack.begin_upload(f"/videos/{MODEL}?fps=10", len(clip))
-    eventually(lambda: any(loaded["in_flight"] for loaded in stack.status()["loaded"]))
+    clip = write_clip(tmp_path / "a.mp4", [quadrants()] * 900).read_bytes()
+    stack.client.predict(MODEL, PHOTO, 2)  # so that the switch is quick
+    response = stack.post(f"/videos/{MODEL}?fps=10", clip, stream=True)
     go_live(stack, 2)
-    connection.send(clip)
-    lines = [json.loads(line) for line in connection.getresponse()]
-    assert {line["model"]["version"] for line in lines} == {1} and lines[-1]["frames"] == 300
+    lines = [json.loads(line) for line in response.iter_lines()]
+    assert {line["model"]["version"] for line in lines} == {1} and lines[-1]["frames"] == 900
 
 
 class TestPromotion:

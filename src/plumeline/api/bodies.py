@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
+from typing import Any
 
 from starlette.datastructures import Headers, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
@@ -17,6 +18,7 @@ from plumeline.schema.pictures import from_base64
 _FIELDS = ("data", "file", "image", "video")
 _FORM_OVERHEAD = 2**16
 _MOST_FORM_FIELDS = 100
+_MOST_JSON_VALUES = 10_000
 
 
 @dataclass(frozen=True)
@@ -49,10 +51,13 @@ def image_limit(headers: Headers) -> Limit:
     return JSON_IMAGE if _content_type(headers) == "application/json" else IMAGE
 
 
-async def form_file(headers: Headers, chunks: AsyncGenerator[bytes, None]) -> tuple[UploadFile, Fields]:
+async def form_file(
+    headers: Headers, chunks: AsyncGenerator[bytes, None], in_memory: int
+) -> tuple[UploadFile, Fields]:
     parser = MultiPartParser(
         headers, chunks, max_files=4, max_fields=_MOST_FORM_FIELDS, max_part_size=_FORM_OVERHEAD
     )
+    parser.spool_max_size = max(1, in_memory)  # 0 would mean no limit
     try:
         form = await parser.parse()
     except (MultiPartException, ValueError) as error:
@@ -68,9 +73,16 @@ async def form_file(headers: Headers, chunks: AsyncGenerator[bytes, None]) -> tu
     return files[0][1], [(name, value) for name, value in form.multi_items() if isinstance(value, str)]
 
 
+def parse_json(body: bytes) -> Any:
+    """Raises ValueError. An array of pixels is not parsed, since it would take many times its length."""
+    if sum(map(body.count, b",[{")) > _MOST_JSON_VALUES:
+        raise ValueError("it has too many values")
+    return json.loads(body)
+
+
 def _from_json(body: bytes) -> tuple[bytes, Fields]:
     try:
-        content = json.loads(body)
+        content = parse_json(body)
         text = next(content.pop(field) for field in _FIELDS if field in content)
         text = text.get("b64") or text["value"] if isinstance(text, dict) else text
         return from_base64(text), content.items()

@@ -1,8 +1,10 @@
 """The most memory that a request can need, in the front door and in its worker together."""
 
-from contextlib import AbstractAsyncContextManager, suppress
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 
 from plumeline.api.admission import Budget
+from plumeline.core.allocator import return_freed_memory
 from plumeline.core.errors import PlumelineError, TooLarge
 from plumeline.core.geometry import Size
 from plumeline.core.limits import MAX_ANIMATION_BYTES
@@ -11,6 +13,7 @@ from plumeline.media import images
 
 _MEGABYTE = 2**20
 _SHARE_FOR_BODIES = 1 / 7
+_WORTH_RETURNING = 400 * _MEGABYTE
 _BODY_COPIES = 5
 """While base64 is taken out of JSON."""
 _FILE_COPIES = 4
@@ -53,11 +56,36 @@ class Memory:
     def for_body(self, length: int) -> AbstractAsyncContextManager[None]:
         return self._bodies.claim(_BODY_COPIES * length)
 
-    def for_decoding(self, needed: int) -> AbstractAsyncContextManager[None]:
+    @asynccontextmanager
+    async def for_decoding(self, needed: int) -> AsyncIterator[None]:
         if needed > self._decoding.capacity:
             raise TooLarge(
                 f"It could need {needed // _MEGABYTE} MB to decode, and this node sets aside "
                 f"{self._decoding.capacity // _MEGABYTE}. "
                 "Send fewer pixels, or raise PLUMELINE_REQUEST_MEMORY."
             )
-        return self._decoding.claim(needed)
+        async with self._decoding.claim(needed):
+            try:
+                yield
+            finally:
+                if needed > _WORTH_RETURNING:
+                    return_freed_memory()
+
+
+class FrameMemory:
+    """A video's claim, which follows the largest of its frames so far."""
+
+    def __init__(self, memory: Memory, file_bytes: int) -> None:
+        self._memory = memory
+        self._file_bytes = file_bytes
+        self._claim = AsyncExitStack()
+        self._claimed = 0
+
+    async def cover(self, frame: Size) -> None:
+        if (needed := for_video(frame, self._file_bytes)) > self._claimed:
+            await self.aclose()  # or two videos could each hold what the other waits for
+            await self._claim.enter_async_context(self._memory.for_decoding(needed))
+            self._claimed = needed
+
+    async def aclose(self) -> None:
+        await self._claim.aclose()

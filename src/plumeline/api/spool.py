@@ -17,6 +17,7 @@ from plumeline.core.errors import InvalidRequest, Overloaded, Unavailable
 log = logging.getLogger(__name__)
 _STALL_SECONDS = 30
 _LEAST_BYTES_A_SECOND = 4096
+_FORM_IN_MEMORY = 2 * 2**20
 
 
 @dataclass(frozen=True)
@@ -67,12 +68,22 @@ class Spool:
         self._capacity = capacity
         self._in_memory = in_memory
         self._held = 0
+        self._forms = 0
+
+    async def _form(self, request: Request, chunks: AsyncGenerator[bytes, None]) -> Upload:
+        """Its parser must be told beforehand how much it may keep in memory."""
+        self._forms += 1
+        try:
+            in_memory = _FORM_IN_MEMORY if self._forms * _FORM_IN_MEMORY <= self._in_memory else 0
+            return Upload(*await form_file(request.headers, chunks, in_memory))
+        finally:
+            self._forms -= 1
 
     async def _store(
         self, request: Request, chunks: AsyncGenerator[bytes, None], held: AsyncExitStack
     ) -> Upload:
         if is_form(request.headers):
-            upload = Upload(*await form_file(request.headers, chunks))
+            upload = await self._form(request, chunks)
             held.push_async_callback(_discard, upload.file)
             return upload
         spooled = SpooledTemporaryFile[bytes]()

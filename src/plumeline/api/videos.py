@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, aclosing, suppress
 from typing import Annotated
@@ -11,15 +11,14 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from plumeline.api import memory
 from plumeline.api.bodies import VIDEO
 from plumeline.api.departure import while_connected
+from plumeline.api.memory import FrameMemory
 from plumeline.api.metrics import Labels
 from plumeline.api.queries import VideoQuery
 from plumeline.api.service import FILE_BODIES, Service, add_model_routes, service_of
 from plumeline.api.spool import Upload
-from plumeline.core.errors import PlumelineError
-from plumeline.core.geometry import Size
+from plumeline.core.errors import Abandoned, PlumelineError
 from plumeline.core.tasks import to_the_end
 from plumeline.inference.views import Framing
 from plumeline.media import images
@@ -44,13 +43,13 @@ class _Run:
         query: VideoQuery,
         lease: Lease,
         decoder: ThreadPoolExecutor,
-        claim_memory: Callable[[Size], Awaitable[None]],
+        memory: FrameMemory,
     ) -> None:
         self._video = video
         self._query = query
         self._lease = lease
         self._decoder = decoder
-        self._claim_memory = claim_memory
+        self._memory = memory
         threshold = lease.slot.facts.threshold if query.confidence is None else query.confidence
         model = ModelId(name=lease.slot.key.model, version=lease.slot.key.version)
         self._analysis = ClipAnalysis(model, threshold, query.ignore)
@@ -75,9 +74,8 @@ class _Run:
                     sampled = await loop.run_in_executor(self._decoder, next, frames, None)
                 except PlumelineError as error:  # the frames before the damage still count
                     sampled, damage = None, error
-                if sampled and not pending and not self._analysis.frames:  # the first tells their size
-                    await self._claim_memory(sampled[0].size)
                 if sampled:
+                    await self._memory.cover(sampled[0].stored_size)
                     pending.append(asyncio.create_task(self._predict(*sampled)))
                 while pending and (not sampled or len(pending) >= _AHEAD or pending[0].done()):
                     yield await pending.popleft()
@@ -132,11 +130,12 @@ async def _as_text(
     first: VideoLine, rest: AsyncIterator[VideoLine], service: Service, labels: Labels
 ) -> AsyncIterator[str]:
     line: VideoLine | None = first
+    labels.status = Abandoned.status  # until the last line is reached
     while line:
         if isinstance(line, FrameLine):
             service.metrics.looked(labels, line.smoke, line.cannot_see)
-        elif isinstance(line, ErrorLine):
-            labels.status = line.error().status
+        else:
+            labels.status = line.error().status if isinstance(line, ErrorLine) else 200
         yield line.model_dump_json(exclude_none=True) + "\n"
         line = await anext(rest, None)
 
@@ -145,16 +144,12 @@ async def _start(
     service: Service, upload: Upload, query: VideoQuery, lease: Lease, held: AsyncExitStack
 ) -> AsyncIterator[VideoLine]:
     """What the analysis needs goes into `held`."""
-    claims = await held.enter_async_context(AsyncExitStack())
-
-    async def claim_memory(frame: Size) -> None:
-        await claims.enter_async_context(service.memory.for_decoding(memory.for_video(frame, upload.size)))
-
+    memory = await held.enter_async_context(aclosing(FrameMemory(service.memory, upload.size)))
     video = held.enter_context(await to_the_end(asyncio.to_thread(Video, upload.file.file, query.interval)))
     decoder = ThreadPoolExecutor(1)
     held.push_async_callback(asyncio.to_thread, decoder.shutdown)  # before the file closes under it
     held.callback(video.interrupt)
-    return await held.enter_async_context(aclosing(_Run(video, query, lease, decoder, claim_memory).lines()))
+    return await held.enter_async_context(aclosing(_Run(video, query, lease, decoder, memory).lines()))
 
 
 async def analyse(request: Request, query: Annotated[VideoQuery, Query()]) -> Response:
@@ -164,11 +159,13 @@ async def analyse(request: Request, query: Annotated[VideoQuery, Query()]) -> Re
     async with AsyncExitStack() as held:
         labels = held.enter_context(service.metrics.request("videos", model))
         service.video_places.refuse_if_full()
-        lease = held.enter_context(await service.node.lease(model, request.path_params.get("ref")))
-        labels.version = str(lease.slot.key.version)
+        with await service.node.lease(model, ref := request.path_params.get("ref")):
+            pass  # a wrong version is refused before a long upload, which then holds none
         upload = await held.enter_async_context(service.video_spool.receive(request, VIDEO))
         query = VideoQuery.of([*request.query_params.multi_items(), *upload.fields])
         async with while_connected(request):
+            lease = held.enter_context(await service.node.lease(model, ref))
+            labels.version = str(lease.slot.key.version)
             await held.enter_async_context(service.video_places.claim())
             lines = await _start(service, upload, query, lease, held)
             text = _as_text(await anext(lines), lines, service, labels)

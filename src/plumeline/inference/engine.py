@@ -48,7 +48,7 @@ def _open_torch(folder: Path, spec: Spec, device: str, precision: Precision, may
     network, sizes = load_network(spec.architecture, folder / WEIGHTS), common_sizes(spec)
     if may_halve:
         half = CheckedHalf(TorchEngine(network, device, "fp16", sizes), TorchEngine(network, device))
-        if half.agrees(sizes[0]):
+        if precision == "fp16" or half.agrees(sizes[0]):
             return half
     return TorchEngine(network, device, precision, sizes)
 
@@ -63,7 +63,7 @@ def open_engine(
     """By default at the first precision that the version was measured at and this machine can run, or
     on a GPU at fp16, if that was never measured and agrees with fp32."""
     runnable = runnable_precisions(device)
-    may_halve = not precision and "fp16" in runnable and "fp16" not in (*spec.precisions, *spec.dropped)
+    may_halve = not precision and "fp16" in runnable and "fp16" not in spec.dropped
     if not (precision := precision or next((p for p in spec.precisions if p in runnable), None)):
         raise BrokenVersion(f"It was measured at none of this machine's precisions ({', '.join(runnable)}).")
     if device:

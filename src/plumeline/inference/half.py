@@ -1,4 +1,4 @@
-"""Serving in fp16 a version that was never measured in it, once it has been checked against fp32."""
+"""Serving in fp16 with fp32 at hand: to check a version that was never measured in it, and for overflows."""
 
 from collections.abc import Sequence
 

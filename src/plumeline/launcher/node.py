@@ -1,6 +1,7 @@
 """Running a serving node until it is told to stop."""
 
 import asyncio
+import gc
 import socket
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -54,4 +55,5 @@ def run_node(
             await _Server(configuration).serve([listener])
             companion.cancel()
 
+    gc.freeze()  # a collection after a large file then skips all that was imported
     uvloop.run(main())

@@ -34,7 +34,7 @@ def writing(key: VersionKey) -> Iterator[None]:
     except OSError as error:
         raise Unavailable(
             f"{key.model} version {key.version} could not be written to the model store "
-            f"({error.strerror}). Free some disk space."
+            f"({error.strerror}). Check its disk space and its permissions."
         ) from None
 
 
@@ -57,6 +57,8 @@ class Store:
             folder.touch()
             return spec
         shutil.rmtree(folder, ignore_errors=True)
+        with writing(key):
+            self._folder.mkdir(parents=True, exist_ok=True)  # it is a cache, so people delete it
         with writing(key), tempfile.TemporaryDirectory(prefix=PARTIAL, dir=self._folder) as scratch:
             spec = self._registry.download(key.model, key.version, files := Path(scratch, key.name))
             files.rename(folder)

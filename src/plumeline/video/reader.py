@@ -38,6 +38,11 @@ class Frame:
     def size(self) -> Size:
         return self._display.size
 
+    @property
+    def stored_size(self) -> Size:
+        """As it was decoded. `size` keeps to the first frame's."""
+        return self._picture.width, self._picture.height
+
     def pixels(self, long_side: int) -> Pixels:
         """Upright RGB, no larger than `long_side`."""
         return self._display.pixels(self._picture, long_side)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 import aiohttp
@@ -61,7 +62,8 @@ class Connection:
                     await self._send(
                         self._keys["API"], self._jvm.management, "GET", f"/token?type={kind}", {}
                     )
-                    self.read_keys()
+                    with suppress(FileNotFoundError):  # the store was deleted, and the runtime will restart
+                        self.read_keys()
         raise Unavailable(RESTARTING)
 
     async def close(self) -> None:

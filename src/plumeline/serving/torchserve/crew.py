@@ -14,10 +14,17 @@ from plumeline.serving.torchserve import notes
 log = logging.getLogger(__name__)
 
 
+def _end_if_frozen(pulse: Pulse, owes: bool) -> None:
+    if pulse.is_frozen(owes):
+        log.warning("A worker is frozen. Replacing it.")
+        pulse.process.kill()
+
+
 class Crew:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._pulses: dict[Path, Pulse] = {}
+        self._newcomers: dict[int, Pulse] = {}
 
     @contextmanager
     def _unless_ended(self, file: Path) -> Iterator[None]:
@@ -49,11 +56,19 @@ class Crew:
         file = notes.retirements_file(self._folder, model)
         return file.stat().st_size if file.exists() else 0
 
-    def end_frozen(self) -> None:
+    def _end_frozen_newcomers(self, newcomers: set[int]) -> None:
+        """They are still importing, and have written no note."""
+        self._newcomers = {pid: pulse for pid, pulse in self._newcomers.items() if pid in newcomers}
+        for pid in newcomers:
+            with suppress(psutil.NoSuchProcess):
+                _end_if_frozen(self._newcomers.setdefault(pid, Pulse(pid)), owes=True)
+
+    def end_frozen(self, jvm: psutil.Process, expected: int) -> None:
         """TorchServe then starts another."""
-        for name, pid, file in notes.states(self._folder):
+        noted = set()
+        for _, pid, file in notes.states(self._folder):
             with self._unless_ended(file):
-                pulse = self._pulse(pid, file)
-                if pulse.is_frozen(owes=file.stat().st_size != notes.State.IDLE):
-                    log.warning("A worker of %s is frozen. Replacing it.", name)
-                    pulse.process.kill()
+                _end_if_frozen(self._pulse(pid, file), owes=file.stat().st_size != notes.State.IDLE)
+                noted.add(pid)
+        if len(noted) < expected:  # only then, because it reads every process of the machine
+            self._end_frozen_newcomers({child.pid for child in jvm.children()} - noted)

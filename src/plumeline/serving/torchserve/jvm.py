@@ -53,9 +53,12 @@ class Jvm:
         self._sizing = sizing
         self._token_minutes = token_minutes
         self.folder = store / ".torchserve"
-        self.folder.mkdir(mode=0o700, exist_ok=True)  # it holds the tokens
+        self._make_folder()
         self.child = Child("torchserve", self.folder)
         self.inference = self.management = ""
+
+    def _make_folder(self) -> None:
+        self.folder.mkdir(0o700, parents=True, exist_ok=True)  # it holds the tokens
 
     @property
     def key_file(self) -> Path:
@@ -102,6 +105,7 @@ class Jvm:
     def start(self) -> Path:
         """Returns the folder of its workers' notes."""
         self.stop()
+        self._make_folder()
         scratch = tempfile.mkdtemp(prefix=f"plumeline-{self.child.mark}-", dir=_TEMPORARY)
         package = find_spec("ts")
         assert package and package.origin

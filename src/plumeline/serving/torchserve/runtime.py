@@ -47,7 +47,8 @@ class TorchServe:
         self._connection = Connection(jvm)
         self._handover = Handover()
         self._started = False
-        self._greeting: asyncio.Task[bool] | None = None
+        self._greeting: asyncio.Task[None] | None = None
+        self._wanted: dict[VersionKey, int] = {}
         self._waiting: dict[VersionKey, set[asyncio.Timeout]] = defaultdict(set)
 
     @property
@@ -62,8 +63,15 @@ class TorchServe:
             return True
         return False
 
+    async def _greet(self) -> None:
+        if not await self._answers() and not self._jvm.key_file.exists():
+            self._started = False  # its token has expired, and it cannot write another
+
     async def start(self) -> None:
         self._started = False
+        self._wanted.clear()
+        if self._greeting:
+            self._greeting.cancel()
         self._crew = Crew(await asyncio.to_thread(self._jvm.start))
         with suppress(TimeoutError, psutil.NoSuchProcess):
             self._pulse = Pulse(self._jvm.child.pid)
@@ -82,11 +90,11 @@ class TorchServe:
     async def end_frozen(self) -> None:
         if not self.up:
             return
-        self._crew.end_frozen()
         owes = self._greeting is not None and not self._greeting.done()
         if not owes:
-            self._greeting = asyncio.create_task(self._answers())
+            self._greeting = asyncio.create_task(self._greet())
         with suppress(psutil.NoSuchProcess):
+            self._crew.end_frozen(self._pulse.process, sum(self._wanted.values()))
             if self._pulse.is_frozen(owes):
                 log.warning("The model server is frozen.")
                 self._pulse.process.kill()
@@ -106,6 +114,7 @@ class TorchServe:
         settings = {"url": folder.name, "model_name": key.name, "initial_workers": 1, "synchronous": "false"}
         target = f"/models?{urlencode(settings | batching)}"
         _check(await self._connection.call("management", "POST", target), "load it")
+        self._wanted[key] = 1
         deadline = time.monotonic() + _LOAD_SECONDS
         while not (workers := self._crew.of(key.name)).ready:
             if not self.up:
@@ -119,8 +128,10 @@ class TorchServe:
         settings = urlencode({"min_worker": workers, "max_worker": workers, "synchronous": "false"})
         response = await self._connection.call("management", "PUT", f"/models/{key.name}?{settings}")
         _check(response, f"give {key.name} {workers} workers")
+        self._wanted[key] = workers
 
     async def unload(self, key: VersionKey) -> None:
+        self._wanted.pop(key, None)
         for waiting in self._waiting.pop(key, ()):  # TorchServe would leave them unanswered
             waiting.reschedule(0)
         try:
