@@ -20,6 +20,7 @@ from plumeline.serving.wire import Outcome
 
 THRESHOLD = 0.2
 CONFIDENCES = [0.9, *[0.3] * 3, THRESHOLD, *[0.1] * 25]
+BLIND = {b"dark": [0.1], b"dark with smoke": [0.9, 0.1]}
 KEY = {"Authorization": "Bearer sesame"}
 PAGE = "https://cams.example"
 IMAGE = {"image": b"image"}
@@ -27,12 +28,12 @@ INFER = "/v2/models/dcnfyolo/infer"
 
 
 async def predict(key, image, options):
-    """A version whose threshold lies under Frigate's 0.4. It cannot see a picture called dark."""
-    found = [Prediction.from_xyxy((10.25, 20, 30.75, 40), confidence) for confidence in CONFIDENCES]
+    """A version whose threshold lies under Frigate's 0.4. It cannot see a picture that is in BLIND."""
+    found = [Prediction.from_xyxy((10.25, 20, 30.75, 40), score) for score in BLIND.get(image, CONFIDENCES)]
     reply = Reply(
         model={"name": key.model, "version": key.version}, image={"width": 64, "height": 48}, smoke=True,
-        score=0.9, threshold=THRESHOLD, time=0, predictions=[] if image == b"dark" else found,
-        blind="too_dark" if image == b"dark" else None,
+        score=0.9, threshold=THRESHOLD, time=0, predictions=found,
+        blind="too_dark" if image in BLIND else None,
     ).at(THRESHOLD if options.confidence is None else options.confidence)  # fmt: skip
     return Answer(reply.to_json().encode(), Outcome(smoke=reply.smoke, cannot_see=reply.cannot_see))
 
@@ -92,6 +93,7 @@ class TestDeepStack:
         ("path", "image", "fields", "status"),
         [
             ("detection", b"dark", {}, 422),
+            ("detection", b"dark", {"min_confidence": "0.1"}, 422),
             ("detection", b"", {}, 400),
             ("detection", b"image", {"min_confidence": "45"}, 400),
             ("detection", b"image", {"min_confidence": "nan"}, 400),
@@ -103,6 +105,10 @@ class TestDeepStack:
         response = client.post(f"/v1/vision/{path}", files={"image": image}, data=fields)
         assert (response.status_code, response.json()["success"]) == (status, False)
         assert response.json()["error"] and "predictions" not in response.json()
+
+    def test_smoke_in_a_blind_picture_is_reported(self, client):
+        files, fields = {"image": b"dark with smoke"}, {"min_confidence": "0.1"}
+        assert len(client.post("/v1/vision/detection", files=files, data=fields).json()["predictions"]) == 2
 
     def test_zones_go_in_the_url(self, client):
         assert client.post("/v1/vision/detection?ignore=0,0,64,48", files=IMAGE).json()["predictions"] == []

@@ -74,6 +74,8 @@ async def detect(request: Request) -> Response:
         least = _min_confidence(job.fields)
         confidence = None if least is None else with_odds(least, 1 / odds)
         reply = await job.reply(job.body, ImageQuery.for_json(request, [("confidence", confidence)]))
+        # Clients ask for weak rows and then drop them, and this protocol has no place for `blind`.
+        reply.at(max(reply.threshold, job.threshold)).answered()
         found = Detections(
             predictions=[Detection.of(prediction, odds) for prediction in reply.predictions[:_MOST_ROWS]],
             duration=round(1000 * (time.perf_counter() - started)),
