@@ -77,6 +77,23 @@ def test_the_smoke_class_may_be_a_number(load):
     assert load(detector(classes=("fire", "plume")), "1").spec.imported.smoke_classes == ("plume",)
 
 
+def test_a_misspelt_class_among_several_is_refused(load):
+    with pytest.raises(InvalidDataset, match=r"called hazze\. .*smoke, haze"):
+        load(detector(classes=("smoke", "haze")), "smoke,hazze")
+
+
+def test_with_data_a_number_is_never_the_graphs(tmp_path):
+    onnx.save(detector(classes=("fire", "smoke")), file := tmp_path / "best.onnx")
+    assert read_detector(file, "smoke,0", with_data=True).architecture.smoke_classes == ("smoke",)
+    with pytest.raises(InvalidDataset, match=r"fire, smoke.*A number is the dataset's"):
+        read_detector(file, "0", with_data=True)
+
+
+def test_our_own_export_is_refused_as_such(load):
+    with pytest.raises(InvalidRequest, match="plumeline export wrote"):
+        load(detector(task="boxes", placement="centre", odds=1))
+
+
 def custom_operator(model):
     model.graph.node[0].domain = "com.example"
 

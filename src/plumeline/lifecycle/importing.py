@@ -6,6 +6,7 @@ from pathlib import Path
 
 import onnx
 
+from plumeline.core.errors import InvalidDataset
 from plumeline.datasets.classes import parse_asked, smoke_among
 from plumeline.datasets.overlap import write_traces
 from plumeline.datasets.synthetic import example
@@ -59,14 +60,30 @@ class Imported:
     evaluation: Evaluation | None
 
 
-def read_detector(file: Path, smoke_class: str | None) -> Detector:
+def _smoke_classes(classes: list[str], asked: list[str], with_data: bool) -> list[str]:
+    """A dataset may number the same classes in another order, so a number never stands for both."""
+    if with_data:
+        try:
+            return smoke_among(classes, asked, [], [])
+        except InvalidDataset as error:
+            raise InvalidDataset(
+                f"In the graph: {error} With --data, list the graph's class by name, and then the "
+                "dataset's if that differs. A number is the dataset's."
+            ) from None
+    numbered, missing = [(str(number), name) for number, name in enumerate(classes)], list[str]()
+    found = smoke_among(classes, asked, numbered, missing)
+    if missing:
+        raise InvalidDataset(f"{missing[0]} The classes are: {', '.join(classes)}.")
+    return found
+
+
+def read_detector(file: Path, smoke_class: str | None, with_data: bool = False) -> Detector:
     graph = ForeignGraph.read(file)
-    numbered = [(str(number), name) for number, name in enumerate(graph.classes)]
     architecture = ImportedArchitecture(
         layout=layout_of(graph),
         input_size=graph.input_size,
         stride=graph.stride,
-        smoke_classes=tuple(smoke_among(graph.classes, parse_asked(smoke_class), numbered, [])),
+        smoke_classes=tuple(_smoke_classes(graph.classes, parse_asked(smoke_class), with_data)),
     )
     return Detector(file.name, graph, architecture)
 

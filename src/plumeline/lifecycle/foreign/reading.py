@@ -91,6 +91,10 @@ class ForeignGraph:
         return graph
 
     def _require_detector(self) -> None:
+        if "odds" in self.metadata and "placement" in self.metadata:
+            raise InvalidRequest(
+                "The graph is one that plumeline export wrote. Only YOLO's own can be imported."
+            )
         if (task := self.metadata.get("task", "detect")) != "detect":
             raise InvalidRequest(f"The graph's task is {str(task)[:60]}, and not detect. {HOW_TO_EXPORT}")
         # Its output can have the shape of a YOLO's, with another meaning.
