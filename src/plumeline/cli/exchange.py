@@ -28,7 +28,7 @@ def import_(
         raise InvalidRequest("--negatives and --split describe a dataset, so they need --data.")
     registry = open_registry()
     registry.require_importable(name)
-    detector = read_detector(file, smoke_class)
+    detector = read_detector(file, smoke_class, with_data=data is not None)
     tests = read_tests(name, data, negatives, smoke_class, split) if data else None
     with output.tracking("Predicting") as track:
         imported = register_detector(registry, name, detector, tests, track)
@@ -48,8 +48,11 @@ def export(
     model: Model,
     ref: Ref,
     form: Annotated[
-        Literal["onnx", "mar"], Option("--format", help="An ONNX graph, or an archive for TorchServe.")
-    ] = "onnx",
+        Literal["onnx", "mar"] | None,
+        Option(
+            "--format", help="An ONNX graph, or an archive for TorchServe. As --output ends, or else onnx."
+        ),
+    ] = None,
     target: Annotated[
         Path | None, Option("--output", metavar="PATH", help="A new file, or a folder. MODEL-N.FORMAT here.")
     ] = None,
@@ -58,9 +61,10 @@ def export(
     from plumeline.inference import portable
     from plumeline.lifecycle import exporting
 
+    form = exporting.format_for(target, form)
     registry = open_registry()
     version = registry.resolve(model, ref)
-    if target is None or target.is_dir():
+    if target is None or target.is_dir() or not target.suffix:
         target = (target or Path()) / f"{model}-{version}.{form}"
     spec = exporting.export(registry, model, version, form, target)
     output.say(f"Wrote {target}.")

@@ -20,6 +20,7 @@ from plumeline.schema.spec import GRAPH, Spec
 
 Format = Literal["onnx", "mar"]
 
+_ENDINGS: dict[str, Format] = {".onnx": "onnx", ".mar": "mar"}
 _OUTPUT = {
     "boxes": "(1, candidates, 5), in the input's pixels and before non-maximum suppression",
     "masks": "(1, height / 4, width / 4) logits of smoke",
@@ -73,12 +74,31 @@ def _as_mar(folder: Path, spec: Spec, version: int, scratch: Path) -> Path:
     return scratch / f"{spec.model}.mar"
 
 
+def format_for(target: Path | None, asked: Format | None) -> Format:
+    """A file's ending tells its format, and must not tell another than the one that is asked for."""
+    named = _ENDINGS.get(target.suffix.lower()) if target else None
+    if asked and named and asked != named:
+        raise InvalidRequest(f"--format is {asked}, but {target} ends in .{named}. Change one of them.")
+    return asked or named or "onnx"
+
+
+def _write_new(file: Path, target: Path) -> None:
+    """Only creating it shows that the name is free, since another export may be at work."""
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.touch(exist_ok=False)
+    except FileExistsError as error:
+        raise InvalidRequest(f"{error.filename} exists. Remove it, or give --output another name.") from None
+    try:
+        shutil.copyfile(file, target)
+    except BaseException:
+        target.unlink()
+        raise
+
+
 def export(registry: Registry, model: str, version: int, form: Format, target: Path) -> Spec:
-    if target.exists():
-        raise InvalidRequest(f"{target} exists. Remove it, or give --output another name.")
     with tempfile.TemporaryDirectory() as scratch:
         spec = registry.download(model, version, folder := Path(scratch, "version"))
         file = (_as_onnx if form == "onnx" else _as_mar)(folder, spec, version, Path(scratch))
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(file, target)
+        _write_new(file, target)
     return spec
