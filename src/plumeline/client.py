@@ -176,6 +176,8 @@ class Client:
 
 
 def _media(image: Media | Picture) -> Media:
+    if isinstance(image, bytearray | memoryview):
+        return bytes(image)
     return image if isinstance(image, bytes | str | os.PathLike) else as_file(image)
 
 

@@ -5,7 +5,7 @@ import binascii
 import io
 from typing import Any, Protocol
 
-from plumeline.core.errors import InvalidRequest, UnsupportedMedia
+from plumeline.core.errors import BrokenMedia, InvalidRequest, UnsupportedMedia
 from plumeline.core.limits import MAX_IMAGE_BYTES
 
 IMAGE_COLUMN = "image"
@@ -21,15 +21,20 @@ class Picture(Protocol):
 
 
 def as_file(picture: Picture) -> bytes:
-    """A TIFF, which holds every mode and takes no time to write. A photo's own orientation is applied."""
+    """A TIFF, which holds most modes and takes no time to write. A photo's own orientation is applied."""
     from PIL import Image, ImageOps  # a client that sends only files starts without them
 
     if isinstance(picture, Image.Image):
-        image = ImageOps.exif_transpose(picture)
+        try:
+            image = ImageOps.exif_transpose(picture)  # where an opened file is first read
+        except (OSError, SyntaxError) as error:  # Pillow's for a broken PNG
+            raise BrokenMedia(f"The image is damaged or cut short ({error}). Save it again.") from None
     else:
         image = Image.fromarray(_checked_array(picture))
     if image.has_transparency_data:
         image = image.convert("RGBA")
+    elif image.mode == "HSV":
+        image = image.convert("RGB")
     may_exceed_limit = 4 * image.width * image.height > MAX_IMAGE_BYTES
     image.save(file := io.BytesIO(), "TIFF", compression="tiff_adobe_deflate" if may_exceed_limit else "raw")
     return file.getvalue()
