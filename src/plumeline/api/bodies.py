@@ -73,7 +73,7 @@ async def form_file(
     return files[0][1], [(name, value) for name, value in form.multi_items() if isinstance(value, str)]
 
 
-def parse_json(body: bytes) -> Any:
+def _parse_json(body: bytes) -> Any:
     """Raises ValueError. An array of pixels is not parsed, since it would take many times its length."""
     if sum(map(body.count, b",[{")) > _MOST_JSON_VALUES:
         raise ValueError("it has too many values")
@@ -82,7 +82,7 @@ def parse_json(body: bytes) -> Any:
 
 def _from_json(body: bytes) -> tuple[bytes, Fields]:
     try:
-        content = parse_json(body)
+        content = _parse_json(body)
         text = next(content.pop(field) for field in _FIELDS if field in content)
         text = text.get("b64") or text["value"] if isinstance(text, dict) else text
         return from_base64(text), content.items()

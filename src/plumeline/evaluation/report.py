@@ -30,7 +30,7 @@ def _plot_curves(scores: Scores, file: Path) -> None:
     )
     ranked = scores.smoky[np.argsort(-scores.score)]
     found = np.cumsum(ranked)
-    alarms.plot(found / max(1, ranked.sum()), found / np.arange(1, len(ranked) + 1), color="#0072B2")
+    alarms.plot(found / max(1, int(ranked.sum())), found / np.arange(1, len(ranked) + 1), color="#0072B2")
     alarms.set(xlabel="Recall", ylabel="Precision", title="Whole images")
     for axes in (objects, alarms):
         axes.set(xlim=(0, 1), ylim=(0, 1.02))

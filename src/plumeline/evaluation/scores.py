@@ -14,7 +14,7 @@ def enough_negatives(count: float, rate: float) -> bool:
     return count * rate >= 1 - 1e-9
 
 
-def _share(part: np.ndarray, whole: np.ndarray) -> float | None:
+def _share(part: np.ndarray, whole: np.ndarray | float) -> float | None:
     return float(part / whole) if whole else None
 
 

@@ -36,7 +36,7 @@ def _discounted(view: View, logits: Floats) -> Floats:
         view.discount.odds_for(_STRIDE * stats[:, 2:4].max(axis=1)), dtype=np.float32
     )
     discounts[0] = 0  # the background
-    return logits + discounts[regions]
+    return np.asarray(logits + discounts[np.asarray(regions, np.int32)], np.float32)
 
 
 def _combine(views: Sequence[View], outputs: Sequence[Floats]) -> Floats:
