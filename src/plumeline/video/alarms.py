@@ -77,7 +77,8 @@ def around(boxes: Sequence[Box]) -> Box:
 def _linked(a: Box, b: Box) -> bool:
     """Judged by the smaller box, because a plume grows and splits."""
     pair = np.array([a, b], np.float32)
-    return bool(intersections(pair[:1], pair[1:])[0, 0] >= _LINK_OVERLAP * max(float(areas(pair).min()), 1e-6))
+    smaller = max(float(areas(pair).min()), 1e-6)
+    return bool(intersections(pair[:1], pair[1:])[0, 0] >= _LINK_OVERLAP * smaller)
 
 
 class AlarmTracker:
