@@ -3,7 +3,7 @@
 A proposal is used once: after a move that failed, the next try asks the registry afresh.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import streamlit as st
 
@@ -12,12 +12,14 @@ from plumeline.core.settings import load_settings
 from plumeline.evaluation.gate import Limits
 from plumeline.lifecycle.overview import Overview
 from plumeline.lifecycle.promote import Promoter, Promotion, Rollback
+from plumeline.registry.moves import next_sequence
 from plumeline.schema.aliases import CHALLENGER, CHAMPION
 
+from logic.attempt import Attempt, outcome_of
 from logic.refs import Ref
 from logic.wording import refusals_and_rest, without_commands
 from parts.link import Link, change
-from parts.notices import explain, friendly_errors, notice
+from parts.notices import explain, friendly_errors, notice, show_finding
 from parts.registry_access import label_of, registry
 from parts.sign_in import sign_in_form, visitor
 
@@ -30,6 +32,8 @@ class _Pending:
     model: str
     promoter: Promoter
     proposal: Promotion | Rollback
+    reason: str
+    """What was typed for the same move when it last failed."""
 
     @property
     def ref(self) -> Ref:
@@ -40,20 +44,27 @@ def _dismiss() -> None:
     st.session_state.pop("pending", None)
 
 
-def _move(pending: _Pending, reason: str) -> None:
+def _record(pending: _Pending, by: str, reason: str) -> None:
     """The page then shows the rollout, so this does not wait for it."""
-    if st.session_state.pop("pending", None) is pending and (who := visitor()).may_act:
-        promoter, proposal = pending.promoter, pending.proposal
-        try:
-            with st.spinner("Recording it"):
-                if isinstance(proposal, Promotion):
-                    promoter.promote(proposal, reason, not proposal.verdict.passed, who.name, wait=False)
-                else:
-                    promoter.roll_back(proposal, reason, who.name, wait=False)
-        except PlumelineError as error:
-            st.session_state["move"] = pending.ref, explain(error)
+    promoter, proposal = pending.promoter, pending.proposal
+    if not visitor().may_act:
+        raise PlumelineError("Nothing was changed: you were no longer signed in.")
+    with st.spinner("Recording it"):
+        if isinstance(proposal, Promotion):
+            promoter.promote(proposal, reason, not proposal.verdict.passed, by, wait=False)
         else:
-            st.session_state["move"] = pending.ref, None
+            promoter.roll_back(proposal, reason, by, wait=False)
+
+
+def _move(pending: _Pending, reason: str) -> None:
+    if st.session_state.pop("pending", None) is pending:
+        attempt = Attempt(pending.ref, next_sequence(pending.proposal.moves), visitor().name, reason)
+        try:
+            _record(pending, attempt.by, reason)
+        except PlumelineError as error:
+            st.session_state["attempt"] = replace(attempt, failure=explain(error))
+        else:
+            st.session_state["attempt"] = attempt
             change("candidate", None)
     st.rerun()
 
@@ -72,7 +83,7 @@ def _confirm_promotion(pending: _Pending, proposal: Promotion) -> None:
     notice("clear" if passed else "problem", refusals, "The gate agrees" if passed else "The gate refuses")
     st.text(rest)
     reason = st.text_input(
-        "Reason" if passed else "Reason for overriding the gate", max_chars=_LONGEST_REASON
+        "Reason" if passed else "Reason for overriding the gate", pending.reason, max_chars=_LONGEST_REASON
     )
     if st.button(f"Promote version {proposal.version}{'' if passed else ' anyway'}", type="primary"):
         if passed or reason.strip():
@@ -85,18 +96,19 @@ def _confirm_rollback(pending: _Pending, proposal: Rollback) -> None:
     _replaces(pending)
     for fault in proposal.passed_over:
         notice("unsure", without_commands(fault), "Passed over")
-    reason = st.text_input("Reason", max_chars=_LONGEST_REASON)
+    reason = st.text_input("Reason", pending.reason, max_chars=_LONGEST_REASON)
     if st.button(f"Roll back to version {proposal.version}", type="primary"):
         _move(pending, reason)
 
 
 def _propose(model: str, candidate: str | None) -> None:
     """Without a candidate, a rollback."""
-    st.session_state.pop("move", None)
     with friendly_errors(), st.spinner("Asking the gate" if candidate else "Looking at the history"):
         promoter = Promoter(load_settings(), registry(), model)
         proposal = promoter.propose(candidate, Limits()) if candidate else promoter.propose_rollback()
-        st.session_state["pending"] = _Pending(model, promoter, proposal)
+        last = st.session_state.pop("attempt", None)
+        is_retry = last and last.failure and last.ref == Ref(model, proposal.version)
+        st.session_state["pending"] = _Pending(model, promoter, proposal, last.reason if is_retry else "")
 
 
 def show_actions(link: Link, overview: Overview, in_trouble: bool) -> None:
@@ -139,13 +151,8 @@ def show_dialog(model: str) -> None:
         _confirm_rollback(pending, pending.proposal)
 
 
-def show_outcome(overview: Overview) -> None:
-    """Of this visitor's last move, for as long as it is true."""
-    ref, failure = st.session_state.get("move", (None, None))
-    if not ref or ref.model != overview.name:
-        return
-    if overview.aliases.get(CHAMPION) == ref.number:  # even if MLflow's reply was lost
-        if overview.live == ref.number:
-            notice("clear", f"Version {ref.number} is live.")
-    elif failure:
-        notice("problem", failure, f"Version {ref.number} is not the champion")
+def show_outcome(model: str, overview: Overview | None) -> None:
+    """Of this visitor's last move."""
+    attempt = st.session_state.get("attempt")
+    if attempt and attempt.ref.model == model and (outcome := outcome_of(attempt, overview)):
+        show_finding(outcome)

@@ -85,8 +85,7 @@ def show_model(link: Link, model: str, node: Reading[NodeStatus], read: Reading[
             )
         if rollout:
             show_finding(rollout)
-        if overview:
-            show_outcome(overview)
+        show_outcome(model, overview)
     if overview and (overview.versions or overview.history):
         with st.container():
             show_actions(link, overview, in_trouble=bool(rollout and rollout.tone == "problem"))

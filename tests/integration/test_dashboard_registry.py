@@ -92,8 +92,13 @@ def test_a_sign_in_outlasts_a_reload_and_goes_on_the_record(stack, guarded, tmp_
         assert all(words in latest for words in ("night <b>shift</b>", reason, "Refused: "))
         assert "Passed: " not in latest
 
-        visitor.page.get_by_role("button", name="Sign out").click()
-        visitor.sees("Sign in to promote")
+        visitor.click("Roll back")
+        visitor.sees(f"would replace version {deaf}")
+        other_tab = visitor.another(guarded.url, storage_state=visitor.page.context.storage_state())
+        other_tab.page.get_by_role("button", name="Sign out").click()
+        other_tab.sees("Sign in to promote")
+        visitor.click("Roll back to version 1")
+        visitor.sees("Version 1 is not the champion", "no longer signed in", "Sign in to promote")
         visitor.page.reload()
         visitor.sees("Sign in to promote")
 
@@ -103,6 +108,7 @@ def test_the_page_stays_true_through_a_failed_move_a_rival_and_outages(stack, gu
     with open_page(f"{guarded.url}?candidate={ours}") as visitor:
         visitor.sign_in("night shift", "secret")
         visitor.click("Promote")
+        visitor.page.get_by_role("textbox", name="Reason").fill("Typed once")
         guarded.failing = "registered-models/create"
         visitor.click(f"Promote version {ours}")
         visitor.sees(f"Version {ours} is not the champion", "MLflow failed")
@@ -110,6 +116,7 @@ def test_the_page_stays_true_through_a_failed_move_a_rival_and_outages(stack, gu
 
         visitor.click("Promote")
         visitor.sees("would replace version 1")
+        expect(visitor.page.get_by_role("textbox", name="Reason")).to_have_value("Typed once")
         stack.run("promote", MODEL, theirs)
         visitor.click(f"Promote version {ours}")
         visitor.sees(f"meanwhile {whoami()} made version {theirs} the champion")
@@ -123,8 +130,11 @@ def test_the_page_stays_true_through_a_failed_move_a_rival_and_outages(stack, gu
             shows(visitor, "Champion", f"Version {ours}")
         visitor.sees(f"Version {ours} is live")
 
+        visitor.click("Roll back")
+        visitor.sees(f"would replace version {ours}")
         guarded.failing = "/"
-        visitor.sees("The versions and the history are unknown")
+        visitor.page.get_by_role("button", name="Roll back to").click()
+        visitor.sees("The versions and the history are unknown", "was not confirmed")
         shows(visitor, "Live", f"Version {ours}")
         guarded.failing = None
         shows(visitor, "Champion", f"Version {ours}")
