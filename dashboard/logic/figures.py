@@ -45,6 +45,21 @@ class Figures:
             rows[TITLES[metric]] = list(zip(values, changes, strict=True))
         return rows | {"Threshold": [(written(one.threshold), "") for one in evaluations]}
 
+    def legend(self) -> str:
+        """How to read the rows."""
+        first, *later = self._evaluations
+        sentences = []
+        if later:
+            sentences.append(
+                f"Under a figure is its difference from {first}'s, and for the main ones a 95% interval. "
+                "An interval that includes zero means that the difference may be chance."
+            )
+        if any(value == written(None) for row in self.rows().values() for value, _ in row):
+            sentences.append(
+                "A figure is unmeasured if the evaluation had too few cases for it, or did not record it."
+            )
+        return " ".join(sentences)
+
     def at_threshold(self) -> dict[str, list[Point]]:
         """Recall and precision, where both were measured."""
         points = {

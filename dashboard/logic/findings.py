@@ -151,5 +151,9 @@ def who_alarmed_first(results: Mapping[str, ClipResult]) -> Finding:
     later = [f"{name} alarmed at {clock(time)}." for name, time in times.items() if time > earliest]
     never = [name for name in results if name not in times]
     how = " first" if later else " together" if len(first) > 1 else ""
-    detail = _joined(*later, f"{listed(never)} never alarmed." if never else "")
+    onset = clock(first_alarm(list(results.values())) or 0)
+    lag = f"Smoke must last to raise an alarm, and it began at {onset}."
+    detail = _joined(
+        *later, f"{listed(never)} never alarmed." if never else "", lag if onset != clock(earliest) else ""
+    )
     return Finding("note", f"{listed(first)} alarmed{how} at {clock(earliest)}", detail, earliest)

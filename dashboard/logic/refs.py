@@ -5,6 +5,10 @@ from typing import NamedTuple
 
 from plumeline.models.catalog import MODELS
 
+from logic.wording import listed
+
+MOST_VERSIONS = 4
+
 
 def title_of(model: str) -> str:
     """An imported model has only its name."""
@@ -30,12 +34,26 @@ def names_of(refs: Sequence[Ref]) -> dict[Ref, str]:
     return {ref: f"Version {ref.number}" if alike and ref.number else ref.title for ref in refs}
 
 
-def read_refs(text: str, model: str, known: Collection[Ref]) -> tuple[list[Ref], list[str]]:
-    """Those of a link's versions that exist, and the names of the rest. A bare number is `model`'s."""
+def read_refs(
+    text: str, model: str, known: Collection[Ref], of_other_tasks: Collection[str]
+) -> tuple[list[Ref], str]:
+    """A link's versions that can be compared, and why the rest cannot. A bare number is `model`'s."""
     by_name = {str(ref): ref for ref in known}
     asked = dict.fromkeys(part if "/" in part else f"{model}/{part}" for part in text.split(",") if part)
-    gone = [name[:60].partition("/") for name in asked if name not in by_name]
-    return (
-        [by_name[name] for name in asked if name in by_name],
-        [f"{title_of(name)} version {number}" for name, _, number in gone],
-    )
+    refs = [by_name[name] for name in asked if name in by_name]
+    rest = [name[:60].partition("/") for name in asked if name not in by_name]
+
+    def titles(unlike: bool) -> list[str]:
+        return [
+            f"{title_of(name)} version {number}"
+            for name, _, number in rest
+            if (name in of_other_tasks) == unlike
+        ]
+
+    left_out = {
+        "This link names what the registry does not have": titles(unlike=False),
+        f"Left out for having a different task from {title_of(model)}": titles(unlike=True),
+        f"Left out because only {MOST_VERSIONS} versions fit": [ref.title for ref in refs[MOST_VERSIONS:]],
+    }
+    sentences = (f"{why}: {listed(names)}." for why, names in left_out.items() if names)
+    return refs[:MOST_VERSIONS], " ".join(sentences)

@@ -80,11 +80,8 @@ def _show_figures(figures: Figures, names: list[str], dataset: DatasetRecord) ->
         table(rows, side_by_side=True)
     with right:
         charts.precision_and_recall(figures.curves, figures.at_threshold())
-        if len(names) > 1:
-            st.text(
-                f"Under each figure is its difference from {names[0]}'s, with a 95% interval. "
-                "An interval that includes zero means that the difference may be chance."
-            )
+        if legend := figures.legend():
+            st.text(legend)
 
 
 def _show_evaluations(link: Link, records: Records, dataset: DatasetRecord) -> None:

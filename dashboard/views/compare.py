@@ -6,8 +6,7 @@ from plumeline.lifecycle.overview import model_names
 from plumeline.lifecycle.recorded import default_pair
 from plumeline.models.catalog import MODELS, task_of
 
-from logic.refs import Ref, names_of, read_refs, title_of
-from logic.wording import listed
+from logic.refs import MOST_VERSIONS, Ref, names_of, read_refs, title_of
 from parts.compare_recorded import compare_recorded
 from parts.compare_upload import compare_on_upload
 from parts.link import Link
@@ -15,7 +14,6 @@ from parts.mistakes import FILTERS
 from parts.notices import notice
 from parts.registry_access import choose_model, label_of, no_such_model, registry
 
-MOST_VERSIONS = 4
 VIEWS = {"upload": "An upload", "recorded": "Recorded evaluations"}
 
 
@@ -34,8 +32,8 @@ def choose_versions(link: Link, model: str, models: list[str]) -> list[Ref]:
     pair = [Ref(name, number) for name in peers for number in default_pair(versions[name])][:2]
     as_in_release_0_1 = link.get(model) if model in MODELS else None
     asked = link.get("versions", as_in_release_0_1 or ",".join(map(str, pair))) or ""
-    refs, gone = read_refs(asked, model, labels)
-    titles, refs = {str(ref): label for ref, label in labels.items()}, refs[:MOST_VERSIONS]
+    refs, left_out = read_refs(asked, model, labels, set(models) - set(peers))
+    titles = {str(ref): label for ref, label in labels.items()}
     st.multiselect(
         "Versions",
         titles,
@@ -46,8 +44,8 @@ def choose_versions(link: Link, model: str, models: list[str]) -> list[Ref]:
         **link.bind("versions", [str(ref) for ref in refs], FILTERS),
     )
     with st.container():  # always there, so that what follows keeps its place
-        if gone:
-            notice("unsure", f"This link names what the registry does not have: {listed(gone)}.")
+        if left_out:
+            notice("unsure", left_out)
         if len(refs) < 2:
             notice("note", "Choose at least two versions.")
     return refs

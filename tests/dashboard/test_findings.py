@@ -87,12 +87,16 @@ def test_a_photos_sentence_fits_any_number_of_models(boxes, words):
 
 
 def test_a_version_is_first_only_if_another_followed():
+    lag = "Smoke must last to raise an alarm, and it began at 0:00.0."
     alone = who_alarmed_first({"Version 1": watched(range(9)), "Version 2": watched()})
-    assert (alone.headline, alone.detail) == ("Version 1 alarmed at 0:02.0", "Version 2 never alarmed.")
+    assert (alone.headline, alone.detail) == (
+        "Version 1 alarmed at 0:02.0",
+        f"Version 2 never alarmed. {lag}",
+    )
     ahead = who_alarmed_first({"Version 1": watched(range(5, 9)), "Version 2": watched(range(9))})
     assert (ahead.headline, ahead.detail) == (
         "Version 2 alarmed first at 0:02.0",
-        "Version 1 alarmed at 0:07.0.",
+        f"Version 1 alarmed at 0:07.0. {lag}",
     )
 
 

@@ -103,3 +103,14 @@ def test_the_pictures_that_release_0_1_kept_still_show(registry, tmp_path):
     with Run.started(registry, "dcnfyolo", "evaluate") as run:
         run.log_folder(tmp_path, "evaluation")
     assert side_by_side([Gallery(run)], "key") == (None, [b"drawn"])
+
+
+def test_the_legend_explains_only_what_the_table_holds():
+    measured, unmeasured = (
+        scored(0.9, 0.9, 0.1, 0.1).model_copy(update={"metrics": {"recall_at_1pct": value}})
+        for value in (1.0, None)
+    )
+    assert Figures({"Version 1": measured}).legend() == ""
+    assert "too few cases" in Figures({"Version 1": unmeasured}).legend()
+    legend = Figures({"Version 1": measured, "Version 2": measured}).legend()
+    assert "difference from Version 1's" in legend and "unmeasured" not in legend

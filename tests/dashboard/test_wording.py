@@ -45,7 +45,17 @@ def test_times_and_scores_do_not_round_into_nonsense():
 
 def test_a_link_names_versions_of_several_models():
     known = [Ref("dcnfyolo", 1), Ref("dcnfyolo", 2), Ref("baseline", 1)]
-    refs, gone = read_refs("1,baseline/1,dcnfyolo/1,4,x/", "dcnfyolo", known)
+    refs, gone = read_refs("1,baseline/1,dcnfyolo/1,4,x/", "dcnfyolo", known, [])
     assert list(names_of(refs).values()) == ["DCNFYOLO version 1", "baseline version 1"]
-    assert gone == ["DCNFYOLO version 4", "x version "]
+    assert gone == "This link names what the registry does not have: DCNFYOLO version 4 and x version ."
     assert list(names_of(known[:2]).values()) == ["Version 1", "Version 2"]
+
+
+def test_a_link_gives_the_true_reason_for_each_version_that_is_left_out():
+    known = [Ref("dcnfyolo", number) for number in range(1, 6)]
+    assert read_refs("1,2", "dcnfyolo", known, ["bepanet"]) == (known[:2], "")
+    assert read_refs("1,bepanet/1,2,3,4,5", "dcnfyolo", known, ["bepanet"]) == (
+        known[:4],
+        "Left out for having a different task from DCNFYOLO: BEPA-Net version 1. "
+        "Left out because only 4 versions fit: DCNFYOLO version 5.",
+    )
