@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from plumeline.lifecycle.overview import model_names
 from plumeline.lifecycle.recorded import default_pair
 from plumeline.models.catalog import MODELS, task_of
 
@@ -52,7 +51,7 @@ def choose_versions(link: Link, model: str, models: list[str]) -> list[Ref]:
 
 
 def show(link: Link) -> None:
-    models = model_names(registry())
+    models = registry().models()
     with st.container(horizontal=True, gap="medium"):
         model = choose_model(link, models, resets=("versions", "dataset", *FILTERS))
         view = link.choose(st.segmented_control, "Compare on", "on", VIEWS, "upload", required=True)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from plumeline.client import Client
-from plumeline.lifecycle.overview import Overview, model_names, overview_of
+from plumeline.lifecycle.overview import Overview, overview_of
 from plumeline.models.catalog import MODELS
 from plumeline.schema.aliases import CHALLENGER, CHAMPION
 from plumeline.schema.status import ModelStatus, NodeStatus
@@ -100,7 +100,7 @@ def show_model(link: Link, model: str, node: Reading[NodeStatus], read: Reading[
 st.title("Registry", anchor=False)
 with Link() as choices:
     service = follow("The service", "node", steady_status)
-    registered = follow("MLflow", "models", partial(model_names, registry()))
+    registered = follow("MLflow", "models", registry().models)
     served = [model.name for model in service.value.models] if service.value else []
     models = list(dict.fromkeys([*(registered.value or MODELS), *served]))
     if not (chosen := choose_model(choices, models, resets=["candidate"])):

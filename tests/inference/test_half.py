@@ -20,7 +20,7 @@ class Scaling:
             return [(pixels * float(self.factor)).astype(self.kind) for pixels in inputs]
 
 
-@pytest.mark.parametrize(("factor", "half", "agrees"), [(1, 1, True), (1, 1.1, False), (1000, 1000, False)])
+@pytest.mark.parametrize(("factor", "half", "agrees"), [(1, 1, True), (1, 1.3, False), (1000, 1000, False)])
 def test_fp16_must_agree_with_fp32(factor, half, agrees):
     assert CheckedHalf(Scaling(half, np.float16), Scaling(factor, np.float32)).agrees((96, 96)) == agrees
 

@@ -1,14 +1,12 @@
 """A model at a glance: its versions, its history and what is live."""
 
-from contextlib import suppress
 from typing import Self
 
 from pydantic import BaseModel
 
 from plumeline.client import Client
-from plumeline.core.errors import NotFound, PlumelineError
-from plumeline.models.catalog import MODELS, task_of
-from plumeline.registry.connection import all_pages
+from plumeline.core.errors import PlumelineError
+from plumeline.models.catalog import task_of
 from plumeline.registry.history import History
 from plumeline.registry.pins import Pins
 from plumeline.registry.versions import Registry, Version
@@ -100,18 +98,6 @@ def node_status(client: Client) -> tuple[NodeStatus, None] | tuple[None, str]:
         return client.status(), None
     except PlumelineError as error:
         return None, f"What is live is unknown. {error}"
-
-
-def model_names(registry: Registry) -> list[str]:
-    """The built-in models, and then those that were brought into the registry."""
-    with registry.talking() as client:
-        registered = sorted(model.name for model in all_pages(client.search_registered_models))
-    names = list(MODELS)
-    for name in (name for name in registered if name not in MODELS):
-        with suppress(NotFound):  # another program's model
-            if any(version.spec for version in registry.versions(name)):
-                names.append(name)
-    return names
 
 
 def overview_of(registry: Registry, model: str, node: NodeStatus | None) -> Overview:

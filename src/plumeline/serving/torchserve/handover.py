@@ -1,9 +1,19 @@
 """Passing an image to a worker in shared memory, because TorchServe takes 2 ms over each megabyte of body."""
 
+import ctypes
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+_CLOSE_ON_EXEC = 1
+
+
+def _file_in_memory() -> int:
+    """From the C library, because conda's builds of Python lack `os.memfd_create`."""
+    if (file := ctypes.CDLL(None, use_errno=True).memfd_create(b"plumeline-image", _CLOSE_ON_EXEC)) < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return int(file)
 
 
 class Handover:
@@ -24,7 +34,7 @@ class Handover:
         if not self._possible:
             yield None
             return
-        file = self._spare.pop() if self._spare else os.memfd_create("plumeline-image")
+        file = self._spare.pop() if self._spare else _file_in_memory()
         try:
             if os.pwrite(file, image, 0) < len(image):
                 raise MemoryError
