@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 _LONGEST_BACK_OFF_SECONDS = 16
 _SPREAD_SECONDS = 10
 _SAVE_RETRY_SECONDS = 2
+_HUNG_SECONDS = 75
+"""Longer than a source's own time limits."""
 
 
 class Runner:
@@ -67,6 +69,27 @@ class Runner:
         self._recorder.failed(time.time(), state, reason)
         self._unsaved.set()
 
+    def _idle(self) -> None:
+        if self._recorder.idle(time.time()):
+            self._unsaved.set()
+
+    async def _count_as_idle(self) -> None:
+        while True:
+            await asyncio.sleep(_HUNG_SECONDS)
+            self._idle()
+
+    async def _next(self) -> tuple[Source, Frame | None]:
+        """A read from a dead network share neither returns nor can be ended. Its camera stalls meanwhile."""
+        checkpoint = self._recorder.checkpoint
+        hanging = self._tasks.create_task(self._count_as_idle())
+        try:
+            self._source = self._source or await open_source(self._recorder.camera, checkpoint.cursor)
+            frame = await self._source.next()
+        finally:
+            hanging.cancel()
+        checkpoint.cursor = self._source.cursor
+        return self._source, frame
+
     async def _judge(self, source: Source, frame: Frame) -> bool:
         answer: Reply | CannotSee
         try:
@@ -88,13 +111,10 @@ class Runner:
         """Whether it went well."""
         camera = self._recorder.camera
         try:
-            self._source = self._source or await open_source(camera, self._recorder.checkpoint.cursor)
-            frame = await self._source.next()
-            self._recorder.checkpoint.cursor = self._source.cursor
+            source, frame = await self._next()
             if frame:
-                return await self._judge(self._source, frame)
-            if self._recorder.idle(time.time()):
-                self._unsaved.set()
+                return await self._judge(source, frame)
+            self._idle()
             return True
         except PlumelineError as error:
             self._failed("offline", str(error))
