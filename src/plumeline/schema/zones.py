@@ -31,6 +31,11 @@ def _covered(box: Box, zones: np.ndarray) -> float:
     return float(cells[inside].sum() / max(cells.sum(), 1e-9))
 
 
+def cover(zones: Sequence[Box], size: Size) -> bool:
+    """Whether they leave nothing of a picture, or only a rim from edges that were typed a pixel short."""
+    return bool(zones) and _covered((1, 1, size[0] - 1, size[1] - 1), np.array(zones, np.float32)) == 1
+
+
 def is_ignored(found: Prediction, zones: Sequence[Box]) -> bool:
     return bool(zones) and _covered(found.xyxy, np.array(zones, np.float32)) >= _IGNORED_SHARE
 
