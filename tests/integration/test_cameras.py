@@ -222,7 +222,7 @@ def test_watchers_share_cameras_take_over_from_the_dead_and_outlast_their_databa
 def test_edits_are_taken_up_and_a_watcher_that_cannot_keep_up_says_so(site):
     camera = site.enter_context(HttpCamera())
     camera.smoky = True
-    site.write({"ridge": snapshots(camera), "gone": snapshots(camera, ignore=[[0, 0, 320, 240]])})
+    site.write({"ridge": snapshots(camera), "gone": snapshots(camera, ignore=[[0, 0, 320, 220]])})
     watcher = site.watch()
     site.await_events("ridge", "alarm.opened")
     site.file.write_text(f"cameras:\n  ridge:\n\tsource: http://u:{PASSWORD}@{camera.address}")

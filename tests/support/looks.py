@@ -14,10 +14,10 @@ from support.media import saved
 HERE, THERE = (80, 30, 160, 190), (240, 10, 300, 60)
 
 
-def reply_of(*boxes, confidence=0.9, version=1, threshold=0.5, blind=None):
+def reply_of(*boxes, confidence=0.9, version=1, threshold=0.5, blind=None, size=(320, 240)):
     return Reply(
         model={"name": "dcnfyolo", "version": version},
-        image={"width": 320, "height": 240},
+        image={"width": size[0], "height": size[1]},
         smoke=bool(boxes),
         score=confidence if boxes else 0,
         threshold=threshold / 2,
@@ -37,11 +37,11 @@ class Recording:
         camera = Camera(**{"source": "demo:clear", "hold": 0} | settings)
         self.recorder = Recorder(name, camera, claim, self.time, lambda: destinations)
 
-    def look(self, *boxes, times=1):
+    def look(self, *boxes, times=1, size=(320, 240)):
         for _ in range(times):
             self.time += 10
-            frame = Frame.from_file(saved(view(HERE in boxes)), 0, self.time)
-            self.recorder.looked(self.time, frame, reply_of(*boxes), 0.1)
+            frame = Frame.from_file(saved(view(HERE in boxes, size)), 0, self.time)
+            self.recorder.looked(self.time, frame, reply_of(*boxes, size=size), 0.1)
         return self.save()
 
     def save(self):

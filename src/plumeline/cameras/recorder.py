@@ -18,15 +18,23 @@ from plumeline.cameras.store.alarms import AlarmPicture
 from plumeline.cameras.store.cameras import Changes
 from plumeline.cameras.store.leases import Claim
 from plumeline.core.errors import CannotSee, InvalidRequest
+from plumeline.core.geometry import Size
 from plumeline.schema import zones
 from plumeline.schema.cameras import AlarmRecord, CameraStatus, Counts, Look, Moment, State, utc
-from plumeline.schema.prediction import ImageSize, Reply, cannot_see
+from plumeline.schema.prediction import Box, ImageSize, Reply, cannot_see
 from plumeline.video.alarms import AlarmEvent
 
 log = logging.getLogger(__name__)
 
 _LOOKS_UNTIL_AFTER = 3
 _LOOKS_UNTIL_PUNCTUAL = 5
+
+
+@dataclass(frozen=True)
+class _Zoned:
+    ignore: list[Box]
+    size: Size
+    """Of the first picture that these zones met."""
 
 
 class Checkpoint(BaseModel):
@@ -40,6 +48,7 @@ class Checkpoint(BaseModel):
     open: dict[int, AlarmRecord] = {}
     """By the fire's id."""
     looks_until_after: dict[int, int] = {}
+    zoned: _Zoned | None = None
 
 
 @dataclass(frozen=True)
@@ -49,7 +58,16 @@ class _Shot:
     reply: Reply | None
 
 
+def _all_ignored(camera: Camera, frame: Frame) -> str | None:
+    """As when zones drawn on a camera's main stream meet its small one."""
+    if not zones.cover(camera.ignore, frame.size):
+        return None
+    return f"Its ignored zones cover all of its {frame.size[0]}×{frame.size[1]} pixels. Make them smaller."
+
+
 def zone_problem(camera: Camera, frame: Frame) -> str | None:
+    if problem := _all_ignored(camera, frame):
+        return problem
     try:
         zones.check_inside(camera.ignore, frame.size)
     except InvalidRequest as error:
@@ -180,6 +198,20 @@ class Recorder:
             _LOOKS_UNTIL_PUNCTUAL if is_late else max(0, self._looks_until_punctual - 1)
         )
 
+    def _check_zones(self, frame: Frame) -> None:
+        zoned = self.checkpoint.zoned
+        if not zoned or zoned.ignore != self.camera.ignore:
+            zoned = self.checkpoint.zoned = _Zoned(self.camera.ignore, frame.size)
+        note = zone_problem(self.camera, frame)
+        if not note and zoned.ignore and zoned.size != frame.size:
+            note = (
+                f"Its pictures have gone from {zoned.size[0]}×{zoned.size[1]} to {frame.size[0]}×"
+                f"{frame.size[1]} pixels, so its ignored zones cover other places. Edit them."
+            )
+        if note and note != self._note:
+            log.warning("%s: %s", self.name, note)
+        self._note = note
+
     def looked(self, now: float, frame: Frame, answer: Reply | CannotSee, seconds: float) -> None:
         """`seconds` passed between the frame's arrival and its answer."""
         reply = answer if isinstance(answer, Reply) else None
@@ -195,8 +227,12 @@ class Recorder:
             score=reply.score if reply and not blind else None,
         )
         self._time(seconds)
-        self._note = zone_problem(self.camera, frame)
         self.changes.preview = frame.preview
+        if problem := _all_ignored(self.camera, frame):
+            self._note = None
+            self.failed(now, "offline", problem)
+            return
+        self._check_zones(frame)
         self._tell(self.checkpoint.health.saw(self.camera, now, frame.digest, blind))
 
     def idle(self, now: float) -> bool:

@@ -66,7 +66,7 @@ class Camera(_Section):
     every: Seconds = Field(default=10, ge=0.1, le=86400)
     model: Name = "dcnfyolo"
     ref: Name | None = None
-    confidence: float | None = Field(default=None, gt=0, le=1)
+    confidence: float | None = Field(default=None, gt=0, lt=1)
     tile: Annotated[int | None, BeforeValidator(parse_tile)] = None
     ignore: Zones = Field(default=[], max_length=64)
     hold: Seconds = Field(default=1800, le=86400)
