@@ -29,3 +29,15 @@ def test_zones_that_were_set_for_another_resolution_are_noted_until_they_are_edi
     recorder.camera = recorder.camera.model_copy(update={"ignore": [(0, 0, 50, 50)]})
     recording.look()
     assert not recorder.status().note
+
+
+@pytest.mark.parametrize("sightings", [2, 5])
+def test_a_fire_is_one_alarm_across_a_change_of_resolution(database, sightings):
+    recording = Recording(database)
+    recording.look(HERE, times=sightings)
+    recording.look(tuple(3 * edge for edge in HERE), times=2, size=(960, 720))
+    recording.look(HERE)
+    recording.look(tuple(3 * edge for edge in HERE), times=3, size=(960, 720))
+    [alarm] = Alarms(database).all()
+    assert alarm.region == pytest.approx([edge * alarm.image.width / 320 for edge in HERE])
+    assert alarm.confirmed.timestamp() == pytest.approx(alarm.onset.timestamp() + 20, abs=0.01)

@@ -8,13 +8,18 @@ from dataclasses import dataclass, field
 
 from plumeline.cameras.config.model import Camera
 from plumeline.schema import zones
-from plumeline.schema.prediction import Box, Reply
+from plumeline.schema.prediction import Box, ImageSize, Reply
 from plumeline.schema.video_lines import Alarm
 from plumeline.video.alarms import AlarmEvent, AlarmTracker, TrackerState, around
 
 
 def touch(a: Box, b: Box) -> bool:
     return a[0] <= b[2] and b[0] <= a[2] and a[1] <= b[3] and b[1] <= a[3]
+
+
+def resized(box: Box, old: ImageSize, new: ImageSize) -> Box:
+    across, down = new.width / old.width, new.height / old.height
+    return box[0] * across, box[1] * down, box[2] * across, box[3] * down
 
 
 def counted(camera: Camera, reply: Reply) -> Reply:
@@ -55,6 +60,8 @@ class Alarming:
     opened: int = 0
     time: float | None = None
     """Of the last look, unless there has been a break since."""
+    image: ImageSize | None = None
+    """Of the last look. All boxes are in its pixels."""
 
     @property
     def onsets(self) -> set[float]:
@@ -64,6 +71,19 @@ class Alarming:
     def pause(self) -> None:
         """The time until the next look was not watched, and so does not count as free of smoke."""
         self.time = None
+
+    def _resize(self, image: ImageSize) -> None:
+        """A fire stays the same one when its camera changes resolution."""
+        old, self.image = self.image, image
+        if not old or old == image:
+            return
+        for track in self.tracker.tracks:
+            track.latest = resized(track.latest, old, image)
+            track.region = resized(track.region, old, image)
+        for fire in self.fires:
+            fire.root = resized(fire.root, old, image)
+            fire.latest = resized(fire.latest, old, image)
+            fire.alarm = fire.alarm.model_copy(update={"region": resized(fire.alarm.region, old, image)})
 
     def _fire_of(self, event: AlarmEvent) -> Fire:
         region = event.alarm.region
@@ -91,6 +111,7 @@ class Alarming:
 
     def look(self, camera: Camera, time: float, reply: Reply) -> list[AlarmEvent]:
         """Take the next look's reply, which must reach down to SUSTAIN times the threshold."""
+        self._resize(reply.image)
         verdict = counted(camera, reply)
         blind = reply.blind is not None
         known = self.opened

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from plumeline.cameras import drawing
-from plumeline.cameras.alarming import Alarming, counted
+from plumeline.cameras.alarming import Alarming, counted, resized
 from plumeline.cameras.config.model import Camera, Destination
 from plumeline.cameras.delivery import messages
 from plumeline.cameras.frame import Frame, as_jpeg
@@ -153,12 +153,13 @@ class Recorder:
         self.changes.messages += messages.of_alarm(self._destinations(), "alarm.opened", record, drawn)
 
     def _apply(self, event: AlarmEvent, shot: _Shot) -> None:
+        assert shot.reply
         if event.kind == "opened":
             self._open(event, shot)
         record = self.checkpoint.open[event.id]
         record.end = utc(event.alarm.end)
         record.peak = event.alarm.peak
-        record.region = event.alarm.region
+        record.region = resized(event.alarm.region, shot.reply.image, record.image)
         if event.kind == "closed":
             record.closed = max(utc(shot.time), record.end)
             del self.checkpoint.open[event.id]
