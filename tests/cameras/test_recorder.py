@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from support.cameras import view
 from support.looks import HERE, Recording, reply_of
@@ -41,3 +43,20 @@ def test_a_fire_is_one_alarm_across_a_change_of_resolution(database, sightings):
     [alarm] = Alarms(database).all()
     assert alarm.region == pytest.approx([edge * alarm.image.width / 320 for edge in HERE])
     assert alarm.confirmed.timestamp() == pytest.approx(alarm.onset.timestamp() + 20, abs=0.01)
+
+
+@pytest.mark.parametrize("repeats_its_picture", [True, False])
+def test_an_hour_in_which_a_camera_is_frozen_closes_no_alarm(database, repeats_its_picture):
+    recording = Recording(database, hold=1800, every=10)
+    recording.look(HERE, times=3)
+    frozen = Frame.from_file(saved(view()), 0)
+    for _ in range(60):
+        recording.time += 60
+        if repeats_its_picture:
+            recording.recorder.looked(recording.time, replace(frozen, time=recording.time), reply_of(), 0.1)
+        else:
+            recording.recorder.idle(recording.time)
+    recording.look(times=5)
+    recording.look(HERE, times=3)
+    [alarm] = Alarms(database).all()
+    assert not alarm.closed

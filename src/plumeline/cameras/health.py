@@ -63,7 +63,7 @@ class Health:
         if self.blind_seconds is not None:
             self.blind_seconds += step
 
-    def _is_stalled(self, camera: Camera) -> bool:
+    def is_stalled(self, camera: Camera) -> bool:
         """A camera may renew its picture more slowly than it is looked at, so its own pace is learnt."""
         unknown = len(self.gaps) < _GAPS_KEPT and "every" not in camera.model_fields_set
         pace = min(max([*self.gaps, _ASSUMED_PACE if unknown else 0]), _SLOWEST_PACE)
@@ -113,7 +113,7 @@ class Health:
         self.blind_seconds = (self.blind_seconds or 0) if blind else None
         if blind:
             return self._observe_blind(now, blind)
-        return self._observe_stalled(now) if self._is_stalled(camera) else self._observe(now, "ok", None)
+        return self._observe_stalled(now) if self.is_stalled(camera) else self._observe(now, "ok", None)
 
     def idle(self, camera: Camera, now: float) -> StateChange | None:
         """The camera answered, with nothing new. After dark that is no fault: many stop for the night."""
@@ -121,7 +121,7 @@ class Health:
         if self.failing:
             self.failing = False
             self.streak = 0
-        if not self._is_stalled(camera):
+        if not self.is_stalled(camera):
             return None
         if self.blind_seconds is None:
             return self._observe_stalled(now)

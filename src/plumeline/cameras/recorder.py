@@ -213,6 +213,10 @@ class Recorder:
             log.warning("%s: %s", self.name, note)
         self._note = note
 
+    def _pause_if_stalled(self) -> None:
+        if self.checkpoint.health.is_stalled(self.camera):
+            self.checkpoint.alarming.pause()
+
     def looked(self, now: float, frame: Frame, answer: Reply | CannotSee, seconds: float) -> None:
         """`seconds` passed between the frame's arrival and its answer."""
         reply = answer if isinstance(answer, Reply) else None
@@ -235,12 +239,14 @@ class Recorder:
             return
         self._check_zones(frame)
         self._tell(self.checkpoint.health.saw(self.camera, now, frame.digest, blind))
+        self._pause_if_stalled()
 
     def idle(self, now: float) -> bool:
         """Whether that changed its state."""
         health = self.checkpoint.health
         before = health.state
         self._tell(health.idle(self.camera, now))
+        self._pause_if_stalled()
         return health.state != before
 
     def failed(self, now: float, state: State, reason: str) -> None:
