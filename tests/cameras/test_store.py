@@ -94,7 +94,24 @@ def test_a_removed_camera_goes_and_its_alarm_closes_but_another_files_camera_sta
     Lease(database, "other.yaml").renew([], [], ["other.yaml"])
     assert Cameras(database).page().cameras
     recording.lease.renew([], [], ["cameras.yaml"])
-    assert not Cameras(database).page().cameras and Alarms(database).page().alarms[0].closed
+    assert not Cameras(database).page().cameras
+    with pytest.raises(NotFound):
+        Cameras(database).preview("ridge")
+    change(database, tables.cameras, saved=time.time() - 1801)
+    prune(database, Keep(), [HOOK])
+    [alarm] = Alarms(database).all()
+    told = Outbox(database).claim(HOOK.key)
+    assert alarm.closed and (told.type, told.subject) == ("alarm.closed", alarm.id)
+
+
+def test_a_camera_that_is_removed_and_put_back_keeps_its_alarm(database):
+    first = Recording(database)
+    first.look(HERE, times=3)
+    first.lease.renew([], [], ["cameras.yaml"])
+    prune(database, Keep())
+    Recording(database, start=first.time).look(HERE, times=3)
+    [alarm] = Alarms(database).all()
+    assert not alarm.closed and Cameras(database).page().cameras[0].alarm
 
 
 def test_messages_on_one_subject_keep_their_order_and_a_refused_one_holds_up_no_other(database):

@@ -110,8 +110,9 @@ class _Watcher:
 
     async def keep_pruning(self) -> None:
         while True:
+            config = self._file.config
             try:
-                problem = await asyncio.to_thread(prune, self._database, self._file.config.keep)
+                problem = await asyncio.to_thread(prune, self._database, config.keep, config.notify)
             except StoreUnavailable as error:
                 problem = f"Old alarms are not being deleted. {error}"
             self._report("room", problem, "There is room for alarms again.")

@@ -64,7 +64,10 @@ def in_words(message: Message) -> tuple[str, str]:
         return title, f"{camera.reason} Smoke would be missed, since {local_time(camera.since)}."
     alarm = AlarmRecord(**data)
     if message.type == "alarm.closed":
-        return f"No more smoke at {alarm.camera}", f"Last seen {local_time(alarm.end)}. Alarm {alarm.id}."
+        return (
+            f"Alarm closed at {alarm.camera}",
+            f"Smoke was last seen {local_time(alarm.end)}. Alarm {alarm.id}.",
+        )
     return (
         f"Smoke at {alarm.camera}",
         f"First seen {local_time(alarm.onset)}, confidence {alarm.peak:.0%}. Alarm {alarm.id}.",

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, Connection, delete, select, update
 
 from plumeline.cameras.store.database import Database
-from plumeline.cameras.store.tables import alarms, cameras, previews, watchers
+from plumeline.cameras.store.tables import cameras, previews, watchers
 
 LEASE_SECONDS = 15
 
@@ -33,11 +33,12 @@ def share_out(offers: Mapping[str, Collection[str]]) -> dict[str, str]:
     return shares
 
 
-def forget(connection: Connection, database: Database, *which: ColumnElement[bool]) -> None:
-    """Delete cameras, and close their alarms, which nobody is left to close."""
-    if names := connection.scalars(delete(cameras).where(*which).returning(cameras.c.name)).all():
-        still_open = update(alarms).where(alarms.c.camera.in_(names), alarms.c.closed.is_(None))
-        connection.execute(still_open.values(closed=database.now))
+def _set_aside(connection: Connection, database: Database, *which: ColumnElement[bool]) -> None:
+    """Take cameras off the list. Their checkpoints stay until they are pruned, in case they are put back."""
+    listed = update(cameras).where(cameras.c.status.is_not(None), *which)
+    aside = listed.values(status=None, watcher=None, saved=database.now).returning(cameras.c.name)
+    if names := connection.scalars(aside).all():
+        connection.execute(delete(previews).where(previews.c.camera.in_(names)))
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Lease:
         self.id = f"{socket.gethostname()}-{secrets.token_hex(3)}"
 
     def renew(self, names: Collection[str], problems: list[str], former_files: Collection[str]) -> Standing:
-        """Also forgets each camera that came from one of `former_files`, if no watcher knows it now."""
+        """Also sets aside each camera that came from one of `former_files`, if no watcher knows it now."""
         database = self._database
         own = {"until": database.now + LEASE_SECONDS, "cameras": sorted(names), "problems": problems}
         insert = database.insert(watchers).values(id=self.id, **own)
@@ -72,7 +73,7 @@ class Lease:
             offers = {row.id: set(row.cameras) for row in connection.execute(alive)}
             shares = share_out(offers)
             unknown = cameras.c.name.not_in(shares), cameras.c.file.in_(former_files)
-            forget(connection, database, *unknown)
+            _set_aside(connection, database, *unknown)
             owners = {
                 row.name: row.watcher for row in connection.execute(select(*cameras.c["name", "watcher"]))
             }
