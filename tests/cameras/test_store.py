@@ -87,13 +87,19 @@ def test_cameras_are_shared_evenly(watchers, cameras):
     assert max(Counter(shares.values()).values(), default=0) < cameras / watchers + 1
 
 
+def test_one_name_for_two_sources_is_found(database):
+    Lease(database, "north.yaml").renew({"gate": "rtsp://north", "mast": "rtsp://mast"}, [], [])
+    south = Lease(database, "south.yaml").renew({"gate": "rtsp://south", "mast": "rtsp://mast"}, [], [])
+    assert south.clashing == {"gate"}
+
+
 def test_a_removed_camera_goes_and_its_alarm_closes_but_another_files_camera_stays(database):
     recording = Recording(database)
     recording.look(HERE, times=3)
     recording.lease.end()
-    Lease(database, "other.yaml").renew([], [], ["other.yaml"])
+    Lease(database, "other.yaml").renew({}, [], ["other.yaml"])
     assert Cameras(database).page().cameras
-    recording.lease.renew([], [], ["cameras.yaml"])
+    recording.lease.renew({}, [], ["cameras.yaml"])
     assert not Cameras(database).page().cameras
     with pytest.raises(NotFound):
         Cameras(database).preview("ridge")
@@ -107,7 +113,7 @@ def test_a_removed_camera_goes_and_its_alarm_closes_but_another_files_camera_sta
 def test_a_camera_that_is_removed_and_put_back_keeps_its_alarm(database):
     first = Recording(database)
     first.look(HERE, times=3)
-    first.lease.renew([], [], ["cameras.yaml"])
+    first.lease.renew({}, [], ["cameras.yaml"])
     prune(database, Keep())
     Recording(database, start=first.time).look(HERE, times=3)
     [alarm] = Alarms(database).all()

@@ -32,7 +32,7 @@ class Recording:
     def __init__(self, database, name="ridge", start=None, destinations=(), **settings):
         self.database, self.lease = database, Lease(database, "cameras.yaml")
         self.time = time.time() - 3600 if start is None else start
-        standing = self.lease.renew([name], [], [])
+        standing = self.lease.renew({name: "demo:clear"}, [], [])
         claim = self.lease.claim(name, standing.free[name])
         camera = Camera(**{"source": "demo:clear", "hold": 0} | settings)
         self.recorder = Recorder(name, camera, claim, self.time, lambda: destinations)

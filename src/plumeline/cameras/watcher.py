@@ -78,6 +78,11 @@ class _Watcher:
             log.info("Watching %s at %s.", name, camera.shown_source)
 
     async def _take_share(self, standing: Standing) -> None:
+        clash = (
+            f"Two watchers have different sources for {', '.join(sorted(standing.clashing))}, and only one "
+            "is looked at. Give each camera a name of its own."
+        )
+        self._report("names", clash if standing.clashing else None, "The watchers agree on their cameras.")
         for name in (lost := self._runners.keys() - (standing.held & standing.due)):
             log.info("%s goes to another watcher.", name)
         await self._drop(lost)
@@ -93,7 +98,7 @@ class _Watcher:
         await self._follow_file()
         problems = [text for topic, text in self._problems.items() if topic != "database"]
         offer = (
-            self._file.config.cameras,
+            {name: camera.shown_source for name, camera in self._file.config.cameras.items()},
             problems + self._courier.problems,
             [str(self._file.path), str(DEMO)],
         )

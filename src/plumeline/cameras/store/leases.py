@@ -48,6 +48,8 @@ class Standing:
     """This watcher's share."""
     free: dict[str, str | None]
     """The cameras that no living watcher has, each with the dead one that had it, if any."""
+    clashing: set[str]
+    """The names that another watcher has for another source."""
 
 
 @dataclass(frozen=True)
@@ -62,15 +64,20 @@ class Lease:
         self._file = file
         self.id = f"{socket.gethostname()}-{secrets.token_hex(3)}"
 
-    def renew(self, names: Collection[str], problems: list[str], former_files: Collection[str]) -> Standing:
-        """Also sets aside each camera that came from one of `former_files`, if no watcher knows it now."""
+    def renew(
+        self, sources: Mapping[str, str], problems: list[str], former_files: Collection[str]
+    ) -> Standing:
+        """Also sets aside each camera that came from one of `former_files`, if no watcher knows it now.
+
+        `sources` has each camera's source as it may be shown.
+        """
         database = self._database
-        own = {"until": database.now + LEASE_SECONDS, "cameras": sorted(names), "problems": problems}
+        own = {"until": database.now + LEASE_SECONDS, "cameras": dict(sources), "problems": problems}
         insert = database.insert(watchers).values(id=self.id, **own)
         alive = select(watchers.c.id, watchers.c.cameras).where(watchers.c.until > database.now)
         with database.transaction() as connection:
             connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=own))
-            offers = {row.id: set(row.cameras) for row in connection.execute(alive)}
+            offers = {row.id: row.cameras for row in connection.execute(alive)}
             shares = share_out(offers)
             unknown = cameras.c.name.not_in(shares), cameras.c.file.in_(former_files)
             _set_aside(connection, database, *unknown)
@@ -80,7 +87,13 @@ class Lease:
         return Standing(
             held={name for name, owner in owners.items() if owner == self.id},
             due={name for name, watcher in shares.items() if watcher == self.id},
-            free={name: owners.get(name) for name in names if owners.get(name) not in offers},
+            free={name: owners.get(name) for name in sources if owners.get(name) not in offers},
+            clashing={
+                name
+                for offered in offers.values()
+                for name in sources.keys() & offered.keys()
+                if offered[name] != sources[name]
+            },
         )
 
     def claim(self, name: str, former: str | None) -> Claim | None:

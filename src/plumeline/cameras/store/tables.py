@@ -21,7 +21,7 @@ watchers = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("until", Double, nullable=False),  # by the database's clock
-    Column("cameras", JSON, nullable=False),  # those that its file names
+    Column("cameras", JSON, nullable=False),  # the shown source of each that its file names
     Column("problems", JSON, nullable=False),
 )
 
