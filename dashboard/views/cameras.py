@@ -46,7 +46,7 @@ def show_camera(camera: CameraStatus) -> None:
         st.text(f"Picture from {ago(look.time)}. {camera.model}{version}.")
     if camera.late:
         notice("unsure", f"The watcher cannot keep up with a look every {camera.every:g} s.")
-    if camera.note:
+    if camera.note and camera.note != camera.reason:
         notice("unsure", camera.note)
     if camera.counts.alarms:
         st.html(f'<a href="alarms?{urlencode({"camera": camera.name})}" target="_self">Its alarms</a>')

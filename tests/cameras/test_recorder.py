@@ -19,6 +19,15 @@ def test_a_camera_whose_zones_cover_its_whole_picture_is_not_ok(database, ignore
     recording.look(HERE, times=3)
     status = recording.recorder.status()
     assert status.state == "offline" and "cover all of its 320×240" in status.reason
+    assert status.note == status.reason
+
+
+def test_nor_is_a_folder_with_such_zones_which_is_idle_between_its_pictures(database):
+    recording = Recording(database, ignore=[[0, 0, 640, 300]])
+    recording.look(size=(960, 720))
+    recording.look()
+    recording.recorder.idle(recording.time + 1)
+    assert recording.recorder.status().state == "offline"
 
 
 def test_zones_that_were_set_for_another_resolution_are_noted_until_they_are_edited(database):

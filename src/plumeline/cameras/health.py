@@ -74,11 +74,13 @@ class Health:
             return True
         return self.streak >= _IN_A_ROW and self.streak_seconds >= _PATIENCE_SECONDS.get(state, 0)
 
-    def _observe(self, now: float, state: State, reason: str | None) -> StateChange | None:
+    def _observe(
+        self, now: float, state: State, reason: str | None, is_certain: bool = False
+    ) -> StateChange | None:
         event = _EVENTS[state]
         is_news = event != _EVENTS.get(self.state)
         self.streak += 1
-        if is_news and not self._is_proven(state):
+        if is_news and not (is_certain or self._is_proven(state)):
             self.reason = reason if self.state == "starting" else self.reason
             return None
         self.streak = 0
@@ -126,6 +128,12 @@ class Health:
         if self.blind_seconds is None:
             return self._observe_stalled(now)
         return self._observe_blind(now, "Nothing could be seen in its last picture, and none has come since.")
+
+    def hidden(self, now: float, reason: str) -> StateChange | None:
+        """A picture came, and the settings leave nothing of it. That is no hiccup."""
+        self._advance(now)
+        self.still_seconds = 0
+        return self._observe(now, "offline", reason, is_certain=True)
 
     def failed(self, now: float, state: State, reason: str) -> StateChange | None:
         self._advance(now)

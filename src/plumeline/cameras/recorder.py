@@ -233,11 +233,10 @@ class Recorder:
         )
         self._time(seconds)
         self.changes.preview = frame.preview
-        if problem := _all_ignored(self.camera, frame):
-            self._note = None
-            self.failed(now, "offline", problem)
-            return
         self._check_zones(frame)
+        if problem := _all_ignored(self.camera, frame):
+            self._tell(self.checkpoint.health.hidden(now, problem))
+            return
         self._tell(self.checkpoint.health.saw(self.camera, now, frame.digest, blind))
         self._pause_if_stalled()
 
