@@ -139,6 +139,14 @@ def test_a_half_written_file_is_waited_for_and_holds_up_no_other(dropbox, monkey
     assert dropbox.looks() == []
 
 
+def test_a_picture_behind_many_broken_files_is_seen_without_backing_off(dropbox, monkeypatch):
+    monkeypatch.setattr(folder_module, "_WRITING_SECONDS", 0)
+    for number in range(5):
+        dropbox.drop(f"{number}.jpg", 100, slice(0))
+    dropbox.drop("9.jpg", 109)
+    assert dropbox.looks() == [109]
+
+
 def test_a_folder_is_resumed_where_it_was_left(dropbox):
     for number in (3, 1, 4, 2):
         dropbox.drop(f"{number}.jpg", 100 + number)

@@ -113,6 +113,7 @@ class FolderSource(Source):
 
     def _first_whole(self) -> Frame | None:
         """A file that cannot be read may still be growing. It holds up no other, and is tried again."""
+        failure = None
         while self._queue:
             file = self._queue[-1]
             try:
@@ -123,7 +124,9 @@ class FolderSource(Source):
                     continue
                 self._finish()
                 log.warning("%s is passed over. %s", self._folder / file.name, error)
-                raise SourceError(f"{file.name!r} cannot be read. {error}") from None
+                failure = f"{file.name!r} cannot be read. {error}"
+        if failure:
+            raise SourceError(failure)
         return None
 
     async def next(self) -> Frame | None:
