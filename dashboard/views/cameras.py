@@ -57,8 +57,7 @@ def show_cameras() -> None:
     for problem in page.problems:
         notice("problem", problem)
     if not page.cameras:
-        advice = "Start with plumeline up --cameras cameras.yaml, or try --cameras demo."
-        notice("note", advice, "No cameras yet")
+        notice("note", "They appear here as soon as an engineer starts a watcher.", "No cameras yet")
         return
     cameras = sorted(page.cameras, key=lambda camera: (not camera.alarm, list(_STATES).index(camera.state)))
     watched = sum(camera.state == "ok" for camera in cameras)

@@ -89,9 +89,8 @@ class Pool:
         """Loads and unloads under way. They are tasks, so a caller who leaves does not cut one short."""
         self._reserved: set[VersionKey] = set()
         self._broken: dict[VersionKey, tuple[float, str]] = {}
-        self._downloads = ThreadPoolExecutor(
-            _DOWNLOADS
-        )  # a registry that hangs must not take requests' threads
+        self._downloads = ThreadPoolExecutor(_DOWNLOADS)
+        """Its own, so that a registry which hangs does not take the threads that requests need."""
 
     def lease_of(self, slot: Slot) -> Lease:
         return Lease(slot, self._runtime)
