@@ -19,7 +19,7 @@ from plumeline.api.queries import VideoQuery
 from plumeline.api.service import FILE_BODIES, Service, add_model_routes, service_of
 from plumeline.api.spool import Upload
 from plumeline.core.errors import Abandoned, PlumelineError
-from plumeline.core.tasks import to_the_end
+from plumeline.core.tasks import in_time, to_the_end
 from plumeline.inference.views import Framing
 from plumeline.media import images
 from plumeline.schema import zones
@@ -113,9 +113,7 @@ class _Lines(StreamingResponse):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async with self._held:
-            streaming = asyncio.create_task(
-                self.stream_response(lambda m: asyncio.wait_for(send(m), _STALL_SECONDS))
-            )
+            streaming = asyncio.create_task(self.stream_response(lambda m: in_time(send(m), _STALL_SECONDS)))
             leaving = asyncio.create_task(self.listen_for_disconnect(receive))
             try:
                 await asyncio.wait([streaming, leaving], return_when=asyncio.FIRST_COMPLETED)

@@ -1,10 +1,17 @@
-"""Work that cannot be called back once it has begun."""
+"""Awaiting work in ways that treat a cancellation rightly."""
 
 import asyncio
 from collections.abc import Awaitable
 from typing import TypeVar
 
 T = TypeVar("T")
+
+
+async def in_time(work: Awaitable[T], seconds: float) -> T:
+    """Raises TimeoutError. Python 3.11's `asyncio.wait_for` loses a cancellation that comes as the work
+    ends, and a loop that was told to stop then runs for ever."""
+    async with asyncio.timeout(seconds):
+        return await work
 
 
 async def to_the_end(work: Awaitable[T]) -> T:

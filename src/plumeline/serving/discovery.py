@@ -4,6 +4,7 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
 from plumeline.core.errors import RegistryUnavailable
+from plumeline.core.tasks import in_time
 from plumeline.registry.versions import Registry
 from plumeline.schema.aliases import ModelState
 
@@ -24,7 +25,7 @@ class Discovery:
             self._listing = asyncio.wrap_future(self._thread.submit(self._registry.imported))
             self._listing.add_done_callback(lambda done: done.exception())  # nobody may be waiting
         try:
-            states = await asyncio.wait_for(asyncio.shield(self._listing), _PATIENCE_SECONDS)
+            states = await in_time(asyncio.shield(self._listing), _PATIENCE_SECONDS)
         except TimeoutError:
             raise RegistryUnavailable(f"MLflow is slow to answer at {self._registry.address}.") from None
         self.has_answered = True

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from plumeline.core.errors import BrokenVersion, NotFound, PlumelineError
+from plumeline.core.tasks import in_time
 from plumeline.registry.history import History
 from plumeline.registry.moves import fallbacks
 from plumeline.registry.versions import Registry
@@ -100,7 +101,7 @@ class Rollout:
             return []
         reading = asyncio.wrap_future(self._threads.submit(History(self._registry, self.state).moves))
         try:
-            moves = await asyncio.wait_for(reading, _HISTORY_SECONDS)
+            moves = await in_time(reading, _HISTORY_SECONDS)
         except Exception:
             return []
         return [self.key_of(version) for version in fallbacks(moves)]

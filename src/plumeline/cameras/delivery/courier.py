@@ -9,6 +9,7 @@ from plumeline.cameras.config.model import Destination
 from plumeline.cameras.delivery.senders import send
 from plumeline.cameras.store.database import StoreUnavailable
 from plumeline.cameras.store.outbox import Message, Outbox
+from plumeline.core.tasks import in_time
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +54,7 @@ class _Route:
                 if await self._send_stored():
                     continue
             with suppress(TimeoutError):
-                await asyncio.wait_for(self.woken.wait(), _POLL_SECONDS)
+                await in_time(self.woken.wait(), _POLL_SECONDS)
 
     async def send_unstored(self, messages: Sequence[Message]) -> list[Message]:
         sent = []

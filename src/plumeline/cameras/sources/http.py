@@ -12,6 +12,7 @@ from plumeline.cameras.config.model import Camera
 from plumeline.cameras.frame import Frame
 from plumeline.cameras.sources.base import TIMEOUT_SECONDS, Source, SourceError
 from plumeline.core.limits import MAX_IMAGE_BYTES
+from plumeline.core.tasks import in_time
 
 _JPEG_START = b"\xff\xd8\xff"
 _JPEG_END = b"\xff\xd9"
@@ -113,11 +114,11 @@ class HttpSource(Source):
         if not self._stream or self._stream.done():
             await self._drop_stream()
             asked = time.monotonic()
-            response = await asyncio.wait_for(self._get(), TIMEOUT_SECONDS)
+            response = await in_time(self._get(), TIMEOUT_SECONDS)
             if not response.content_type.startswith("multipart/"):
-                return await asyncio.wait_for(self._snapshot(response, asked), _DOWNLOAD_SECONDS)
+                return await in_time(self._snapshot(response, asked), _DOWNLOAD_SECONDS)
             self._stream = asyncio.create_task(self._read_stream(response))
-        return await asyncio.wait_for(self._from_stream(self._stream), TIMEOUT_SECONDS + self._every)
+        return await in_time(self._from_stream(self._stream), TIMEOUT_SECONDS + self._every)
 
     async def next(self) -> Frame | None:
         try:

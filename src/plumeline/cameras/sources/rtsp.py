@@ -12,6 +12,7 @@ from plumeline.cameras.config import urls
 from plumeline.cameras.config.model import Camera
 from plumeline.cameras.frame import Frame
 from plumeline.cameras.sources.base import TIMEOUT_SECONDS, Source, SourceError
+from plumeline.core.tasks import in_time
 from plumeline.video.display import Display
 from plumeline.video.sources import check_frame_size
 
@@ -153,7 +154,7 @@ class RtspSource(Source):
         if not self._connection or self._connection.failure or self._connection.closing:
             self._connection = _Connection(self._camera.source)
         try:
-            return await asyncio.wait_for(self._newest(self._connection), _KEYFRAME_WAIT_SECONDS)
+            return await in_time(self._newest(self._connection), _KEYFRAME_WAIT_SECONDS)
         except TimeoutError:
             await self.aclose()
             raise SourceError("It sends no frame that can be decoded.") from None
