@@ -60,6 +60,17 @@ def test_an_import_is_found_at_once_and_its_champion_is_followed_without_a_place
     asyncio.run(scenario())
 
 
+def test_an_import_that_was_polled_half_made_is_ready_as_soon_as_it_is_whole(tmp_path):
+    async def scenario():
+        async with node_on(tmp_path, registry := Importing()) as node:
+            registry.imports["yolo"] = ModelState("yolo", 1, {}, on_demand=True)
+            await until(lambda: "yolo" in node.models)
+            registry.add("yolo", 1)
+            assert (await node.find("yolo")).state.champion == 1
+
+    asyncio.run(scenario())
+
+
 def test_a_promoted_import_that_is_broken_leaves_the_node_ready(tmp_path):
     async def scenario():
         async with node_on(tmp_path, registry := Importing()) as node:

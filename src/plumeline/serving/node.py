@@ -143,8 +143,10 @@ class Node:
         return self._rollouts[model]
 
     async def find(self, model: str) -> Rollout:
-        """Also one that was imported a moment ago."""
-        if self._discovery and model not in self._rollouts and may_name_an_import(model):
+        """Also one that was imported a moment ago, which a poll may have seen before it had a champion."""
+        known = self._rollouts.get(model)
+        is_settled = model in self._followers or (known and known.state.champion)
+        if self._discovery and not is_settled and may_name_an_import(model):
             await self._discover(self._discovery)
         return self.serves(model)
 
