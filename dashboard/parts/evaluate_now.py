@@ -1,12 +1,11 @@
 """Evaluating versions from the page. Only pinned sets can be had here, because the registry holds them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 
 import streamlit as st
 
 from plumeline.core.settings import load_settings
-from plumeline.datasets.sample import Sample
 from plumeline.lifecycle.recorded import Record
 from plumeline.registry.pins import Pin
 from plumeline.registry.versions import Registry
@@ -27,14 +26,11 @@ def _jobs() -> dict[tuple[object, ...], Job[None]]:
 
 
 def _evaluate(where: Registry, record: Record, pin: Pin, progress: Progress) -> None:
-    from plumeline.lifecycle.pins import evaluate_on_pin  # imports the predictor
+    from plumeline.evaluation.cache import reporting_to  # these import the predictor
+    from plumeline.lifecycle.pins import evaluate_on_pin
 
-    def track(samples: Sequence[Sample]) -> Iterator[Sample]:
-        for done, sample in enumerate(samples):
-            progress(done / len(samples))
-            yield sample
-
-    evaluate_on_pin(load_settings(), where, record.model, pin, [record.version.number], track)
+    versions = [record.version.number]
+    evaluate_on_pin(load_settings(), where, record.model, pin, versions, reporting_to(progress))
 
 
 def _run(records: Mapping[str, Record], pin: Pin) -> None:

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,6 +20,17 @@ _REPLIES = TypeAdapter(dict[str, Reply])
 
 Tracker = Callable[[Sequence[Sample]], Iterable[Sample]]
 """Passes on the samples that it is given, perhaps showing progress."""
+
+
+def reporting_to(progress: Callable[[float], object]) -> Tracker:
+    """`progress` is told the share that is done, before each sample."""
+
+    def track(samples: Sequence[Sample]) -> Iterator[Sample]:
+        for done, sample in enumerate(samples):
+            progress(done / len(samples))
+            yield sample
+
+    return track
 
 
 def cached_predictions(

@@ -1,7 +1,7 @@
 """`--teacher` and `--unlabelled`: adding a registered version's labels to the training split."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from plumeline.core.settings import Settings
 from plumeline.datasets.loading import Source, load_dataset, load_pictures
 from plumeline.datasets.overlap import Overlap, find_overlaps, trace_of
 from plumeline.datasets.sample import Dataset, Sample
-from plumeline.evaluation.cache import cached_predictions
+from plumeline.evaluation.cache import cached_predictions, reporting_to
 from plumeline.inference.engine import cuda_device
 from plumeline.inference.predictor import Predictor
 from plumeline.models.catalog import task_of
@@ -23,11 +23,6 @@ from plumeline.training.teaching import taught
 class Observer:
     say: Callable[[str], None]
     progress: Callable[[float], None]
-
-    def track(self, samples: Sequence[Sample]) -> Iterator[Sample]:
-        for done, sample in enumerate(samples):
-            self.progress(done / len(samples))
-            yield sample
 
 
 def _read_extra(folder: Path) -> Dataset:
@@ -75,7 +70,7 @@ class Teacher:
         with tempfile.TemporaryDirectory() as scratch:
             self.notice = self._registry.download(self.model, self.version, Path(scratch)).notice
             predictor = Predictor.load(Path(scratch), self.version, cuda_device())
-            replies = cached_predictions(self._cache, predictor, pictures, observer.track)
+            replies = cached_predictions(self._cache, predictor, pictures, reporting_to(observer.progress))
         pairs = zip(pictures, replies, strict=True)
         return list(filter(None, (taught(*pair, predictor.threshold, self._task) for pair in pairs)))
 
