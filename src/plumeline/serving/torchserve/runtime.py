@@ -162,8 +162,9 @@ class TorchServe:
         headers = {OPTIONS_HEADER: options.model_dump_json()}
         if body:
             headers["Content-Type"] = "application/octet-stream"
-        deaths, retired = 0, self._crew.retirements(name)
-        while deaths < _MOST_DEATHS + min(self._crew.retirements(name) - retired, self._sizing.workers):
+        retired_before = self._crew.retirements(name)
+        deaths = excused = 0
+        while deaths - excused < _MOST_DEATHS:
             response = await self._connection.call("inference", "POST", f"/predictions/{name}", headers, body)
             if (outcome := response.headers.get(OUTCOME_HEADER)) is not None:
                 if response.status != 200:
@@ -172,6 +173,7 @@ class TorchServe:
             if response.status not in _WORKER_DIED:
                 raise Unavailable(RESTARTING)
             deaths += 1
+            excused = min(self._crew.retirements(name) - retired_before, self._sizing.workers)
         raise PlumelineError(
             "The worker died twice on this input, so it was not looked at. Try a smaller image."
         )
