@@ -5,10 +5,9 @@ import json
 import struct
 
 import pytest
-from anyio.from_thread import start_blocking_portal
 from starlette.testclient import TestClient
 from support.media import smoke_photo
-from support.stand_ins import running_node
+from support.stand_ins import node_in_a_thread
 
 from plumeline.api import deepstack
 from plumeline.api.app import create_app
@@ -40,14 +39,7 @@ async def predict(key, image, options):
 
 @pytest.fixture(scope="module")
 def client_with(tmp_path_factory):
-    with (
-        start_blocking_portal() as portal,
-        portal.wrap_async_context_manager(running_node(tmp_path_factory.mktemp("store"))) as (
-            node,
-            _,
-            runtime,
-        ),
-    ):
+    with node_in_a_thread(tmp_path_factory.mktemp("store")) as (portal, node, runtime):
         runtime.predict = predict
         node.serves("dcnfyolo").live.facts.threshold = THRESHOLD
 

@@ -1,9 +1,8 @@
 """What the front door accepts and refuses, in one process."""
 
 import pytest
-from anyio.from_thread import start_blocking_portal
 from starlette.testclient import TestClient
-from support.stand_ins import running_node
+from support.stand_ins import node_in_a_thread
 
 from plumeline.api.app import create_app
 from plumeline.core.settings import load_settings
@@ -11,14 +10,7 @@ from plumeline.core.settings import load_settings
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    with (
-        start_blocking_portal() as portal,
-        portal.wrap_async_context_manager(running_node(tmp_path_factory.mktemp("store"))) as (
-            node,
-            _,
-            runtime,
-        ),
-    ):
+    with node_in_a_thread(tmp_path_factory.mktemp("store")) as (portal, node, runtime):
         client = TestClient(create_app(load_settings(), node), "http://127.0.0.1")
         client.portal = portal
         yield client, runtime

@@ -1,7 +1,9 @@
 """A registry and a runtime in memory, for testing a node's own logic without processes."""
 
 import asyncio
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
+
+from anyio.from_thread import start_blocking_portal
 
 from plumeline.core.errors import BrokenVersion, RegistryUnavailable
 from plumeline.core.settings import load_settings
@@ -94,3 +96,13 @@ async def running_node(folder, **overrides):
     async with node.running():
         await until(lambda: node.serves(MODEL).live)
         yield node, registry, runtime
+
+
+@contextmanager
+def node_in_a_thread(folder):
+    """For a test client, which must call on the same event loop through the portal."""
+    with (
+        start_blocking_portal() as portal,
+        portal.wrap_async_context_manager(running_node(folder)) as (node, _, runtime),
+    ):
+        yield portal, node, runtime
