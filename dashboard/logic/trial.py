@@ -17,7 +17,7 @@ from plumeline.core.limits import MAX_IMAGE_BYTES
 from plumeline.media import images, overlay
 from plumeline.schema.prediction import Reply, with_odds
 from plumeline.schema.video_lines import FrameLine, Summary
-from plumeline.video.alarms import SUSTAIN
+from plumeline.video.alarms import lowest_confidence
 from plumeline.video.analysis import ClipAnalysis
 from plumeline.video.annotation import frames_at, write_annotated
 from plumeline.video.reader import Video
@@ -29,7 +29,7 @@ from logic.wording import plain
 NEUTRAL = 50
 """The sensitivity, out of 100, at which each version uses its own threshold."""
 _LOWEST = 0.01
-_FLOOR = SUSTAIN * _LOWEST
+_FLOOR = lowest_confidence(_LOWEST)
 _SHOWN_SIDE = 1280
 _KEPT_DRAWINGS = 2
 """One for each page that shows a clip."""

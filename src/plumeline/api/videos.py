@@ -29,11 +29,14 @@ from plumeline.serving.pool import Lease
 from plumeline.serving.wire import Options
 from plumeline.video.analysis import ClipAnalysis
 from plumeline.video.reader import Frame, Video
+from plumeline.video.thumbnail import Thumbnail, thumbnail_of
 
 _NDJSON = "application/x-ndjson"
 _AHEAD = 2
 """Frames in flight. So few keep a worker busy, and leave image requests their turn."""
 _STALL_SECONDS = 60
+
+_Seen = tuple[Frame, Thumbnail, Reply]
 
 
 class _Run:
@@ -54,20 +57,21 @@ class _Run:
         model = ModelId(name=lease.slot.key.model, version=lease.slot.key.version)
         self._analysis = ClipAnalysis(model, threshold, query.ignore)
 
-    def _encoded(self) -> Iterator[tuple[Frame, bytes]]:
+    def _encoded(self) -> Iterator[tuple[Frame, Thumbnail, bytes]]:
         """Each sampled frame, no larger than the model needs it, and uncompressed."""
         for frame in self._video.frames(self._query.fps):
             zones.check_inside(self._query.ignore, frame.size)
             detail = Framing.of(frame.size, self._lease.slot.facts.image_size, self._query.tile).detail
-            yield frame, images.encode(frame.pixels(detail), ".bmp")
+            pixels = frame.pixels(detail)
+            yield frame, thumbnail_of(pixels), images.encode(pixels, ".bmp")
 
-    async def _predict(self, frame: Frame, data: bytes) -> tuple[Frame, Reply]:
+    async def _predict(self, frame: Frame, thumbnail: Thumbnail, data: bytes) -> _Seen:
         options = Options(confidence=self._analysis.confidence, tile=self._query.tile, size=frame.size)
-        return frame, Reply.model_validate_json((await self._lease.predict(data, options)).body)
+        return frame, thumbnail, Reply.model_validate_json((await self._lease.predict(data, options)).body)
 
-    async def _replies(self) -> AsyncGenerator[tuple[Frame, Reply], None]:
+    async def _replies(self) -> AsyncGenerator[_Seen, None]:
         frames, loop, damage = self._encoded(), asyncio.get_running_loop(), None
-        pending: deque[asyncio.Task[tuple[Frame, Reply]]] = deque()
+        pending: deque[asyncio.Task[_Seen]] = deque()
         try:
             while True:
                 try:
@@ -93,9 +97,9 @@ class _Run:
         reached = 0.0
         try:
             async with aclosing(self._replies()) as replies:
-                async for frame, reply in replies:
+                async for frame, thumbnail, reply in replies:
                     reached = frame.time
-                    yield self._analysis.add(reply, frame.time, frame.index, latency=reply.time)
+                    yield self._analysis.add(reply, frame.time, frame.index, reply.time, thumbnail)
             yield self._analysis.summary(self._video.notes).answered()
         except PlumelineError as error:
             if not self._analysis.frames:

@@ -11,6 +11,7 @@ from plumeline.schema import zones
 from plumeline.schema.prediction import Box, ImageSize, Reply
 from plumeline.schema.video_lines import Alarm
 from plumeline.video.alarms import AlarmEvent, AlarmTracker, TrackerState, around
+from plumeline.video.thumbnail import Thumbnail
 
 
 def touch(a: Box, b: Box) -> bool:
@@ -109,8 +110,13 @@ class Alarming:
             fire.latest = around(sighted[fire.id])
         return set(sighted)
 
-    def look(self, camera: Camera, time: float, reply: Reply) -> list[AlarmEvent]:
-        """Take the next look's reply, which must reach down to SUSTAIN times the threshold."""
+    def look(
+        self, camera: Camera, time: float, reply: Reply, thumbnail: Thumbnail | None = None
+    ) -> list[AlarmEvent]:
+        """Take the next look's reply, which must reach down to `lowest_confidence(threshold)`.
+
+        Without thumbnails the camera has no memory of its view, and every alarm takes three sightings.
+        """
         self._resize(reply.image)
         verdict = counted(camera, reply)
         blind = reply.blind is not None

@@ -8,7 +8,7 @@ from plumeline.client import Client
 from plumeline.core.errors import Unavailable
 from plumeline.core.settings import Settings
 from plumeline.schema.prediction import Reply
-from plumeline.video.alarms import SUSTAIN
+from plumeline.video.alarms import lowest_confidence
 
 _AT_ONCE = 4
 """For each version, so that one that is slow to load holds up no other."""
@@ -28,7 +28,7 @@ class Asker:
         while True:
             threshold = camera.confidence or self._thresholds.get(version, _USUAL_THRESHOLD)
             reply = self._client.predict(
-                camera.model, image, camera.ref, confidence=SUSTAIN * threshold, tile=camera.tile
+                camera.model, image, camera.ref, confidence=lowest_confidence(threshold), tile=camera.tile
             )
             self._thresholds[version] = reply.own_threshold
             if camera.confidence or reply.own_threshold >= threshold:

@@ -2,11 +2,12 @@
 
 import hashlib
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from plumeline.core.geometry import Pixels, Size
 from plumeline.media import images, jpeg
+from plumeline.video.thumbnail import Thumbnail, thumbnail_of
 
 _PREVIEW_SIDE = 640
 
@@ -17,6 +18,7 @@ class Frame:
     """An image file, as the API gets it."""
     size: Size
     preview: bytes
+    thumbnail: Thumbnail = field(compare=False)
     digest: str
     """Of its pixels, so that a frozen picture is known whatever its metadata say."""
     time: float
@@ -29,7 +31,9 @@ class Frame:
         small = images.shrink(picture.pixels, _PREVIEW_SIDE)
         digest = hashlib.sha256(small.tobytes()).hexdigest()[:16]
         taken = taken or time.time() - (time.monotonic() - arrived)
-        return cls(data, picture.size, images.encode(small, ".jpg"), digest, taken, arrived)
+        return cls(
+            data, picture.size, images.encode(small, ".jpg"), thumbnail_of(small), digest, taken, arrived
+        )
 
     @classmethod
     def from_file(cls, data: bytes, arrived: float, taken: float | None = None) -> Self:

@@ -183,7 +183,7 @@ class Recorder:
         verdict = counted(self.camera, reply)
         shot = _Shot(frame.data, frame.time, verdict)
         self._keep_afters(shot)
-        for event in alarming.look(self.camera, frame.time, reply):
+        for event in alarming.look(self.camera, frame.time, reply, frame.thumbnail):
             self._apply(event, shot)
         if self._previous:
             self._before = {onset: self._before.get(onset, self._previous) for onset in alarming.onsets}

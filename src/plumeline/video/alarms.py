@@ -7,12 +7,13 @@ from typing import Literal
 import numpy as np
 
 from plumeline.core.geometry import areas, intersections
-from plumeline.schema.prediction import Box, Prediction
+from plumeline.schema.prediction import Box, Prediction, with_odds
 from plumeline.schema.video_lines import Alarm
 from plumeline.schema.zones import is_ignored
 
-SUSTAIN = 0.5
+_SUSTAIN = 0.5
 """Hysteresis: an alarm needs the threshold to start, and is then followed down to this share of it."""
+_FAINTEST_ODDS = 1 / 9
 CONFIRM_SIGHTINGS = 3
 """Sightings are counted, and not seconds, since a time-lapse shows an hour in one."""
 _CANDIDATE_MISSES = 1
@@ -69,6 +70,11 @@ class TrackerState:
     tracks: list[Track] = field(default_factory=list)
 
 
+def lowest_confidence(threshold: float) -> float:
+    """How far down a reply must reach for a tracker with this threshold. Lower does no harm."""
+    return min(_SUSTAIN * threshold, float(with_odds(threshold, _FAINTEST_ODDS)))
+
+
 def around(boxes: Sequence[Box]) -> Box:
     lefts, tops, rights, bottoms = zip(*boxes, strict=True)
     return min(lefts), min(tops), max(rights), max(bottoms)
@@ -95,7 +101,7 @@ class AlarmTracker:
         return any(track.confirmed is not None for track in self._state.tracks)
 
     def _counts(self, found: Prediction) -> bool:
-        return found.confidence >= SUSTAIN * self._threshold and not is_ignored(found, self._zones)
+        return found.confidence >= _SUSTAIN * self._threshold and not is_ignored(found, self._zones)
 
     def _see(self, track: Track, time: float, found: list[Prediction]) -> list[AlarmEvent]:
         confidence = max(prediction.confidence for prediction in found)

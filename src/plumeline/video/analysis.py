@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from plumeline.schema.prediction import Blindness, Box, ModelId, Reply
 from plumeline.schema.video_lines import Alarm, BlindStretch, FrameLine, Summary
 from plumeline.schema.zones import outside
-from plumeline.video.alarms import CONFIRM_SIGHTINGS, SUSTAIN, AlarmEvent, AlarmTracker
+from plumeline.video.alarms import CONFIRM_SIGHTINGS, AlarmEvent, AlarmTracker, lowest_confidence
+from plumeline.video.thumbnail import Thumbnail
 
 _TOO_SHORT = f"An alarm takes {CONFIRM_SIGHTINGS} sightings, and too few frames were seen to confirm one."
 _TOO_LATE = "Smoke is found in the last frame that was looked at, too late to confirm an alarm."
@@ -19,9 +20,12 @@ class Analysis:
         self._tracker = AlarmTracker(threshold, ignore)
 
     def add(
-        self, reply: Reply, time: float, frame: int, latency: float
+        self, reply: Reply, time: float, frame: int, latency: float, thumbnail: Thumbnail | None = None
     ) -> tuple[FrameLine, list[AlarmEvent]]:
-        """Take the next sampled frame's reply, which must reach down to SUSTAIN times the threshold."""
+        """Take the next sampled frame's reply, which must reach down to `lowest_confidence(threshold)`.
+
+        A line of an earlier analysis needs no thumbnail, since its predictions carry what that showed.
+        """
         events = self._tracker.update(time, reply.predictions, blind=reply.blind is not None)
         place = {"time": time, "frame": frame, "latency": latency, "alarm": self._tracker.on}
         return FrameLine(**dict(reply.at(self._threshold)) | place), events
@@ -40,7 +44,7 @@ class ClipAnalysis:
         self._was_blind = False
         self._ends_unconfirmed = False
         self.frames = 0
-        self.confidence = SUSTAIN * threshold
+        self.confidence = lowest_confidence(threshold)
         """The highest at which its replies may be asked for."""
 
     def _mark(self, time: float, reason: Blindness | None) -> None:
@@ -51,8 +55,10 @@ class ClipAnalysis:
             self._blind.append(BlindStretch(start=time, end=time, frames=1, reason=reason))
         self._was_blind = reason is not None
 
-    def add(self, reply: Reply, time: float, frame: int, latency: float) -> FrameLine:
-        line, events = self._analysis.add(reply, time, frame, latency)
+    def add(
+        self, reply: Reply, time: float, frame: int, latency: float, thumbnail: Thumbnail | None = None
+    ) -> FrameLine:
+        line, events = self._analysis.add(reply, time, frame, latency, thumbnail)
         self.frames += 1
         self._alarms |= {event.id: event.alarm for event in events}
         counted = outside(line, self._ignore)
