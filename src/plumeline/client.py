@@ -16,6 +16,7 @@ from plumeline.core.errors import InvalidRequest, Unavailable, from_body
 from plumeline.core.settings import load_settings
 from plumeline.schema.pictures import Picture, as_file
 from plumeline.schema.prediction import Box, Reply
+from plumeline.schema.shadow import Judgement
 from plumeline.schema.status import NodeStatus
 from plumeline.schema.video_lines import VIDEO_LINE, ErrorLine, FrameLine, Summary
 
@@ -120,10 +121,27 @@ class Client:
         confidence: float | None = None,
         tile: Tile = None,
         ignore: Sequence[Box] = (),
+        shadow: bool = True,
     ) -> Reply:
-        """`ref` is a version number or an alias; the live champion answers by default."""
-        query = _query(confidence, tile, ignore)
+        """`ref` is a version number or an alias; the live champion answers by default.
+
+        `shadow=False` keeps the picture from the model's shadow.
+        """
+        query = _query(confidence, tile, ignore) | ({} if shadow else {"shadow": False})
         response = self._request(_path("predictions", model, ref), _media(image), **query)
+        return Reply.model_validate_json(response.content)
+
+    def ask_shadow(
+        self, image: Media | Picture, champion: Reply, *, confidence: float | None = None, tile: Tile = None
+    ) -> Reply:
+        """The shadow's reply to a picture that got `champion` from `predict` with `shadow=False`.
+
+        Raises NotFound if the model has no shadow, and Overloaded if the node dropped the picture.
+        """
+        judged = Judgement.of(champion)
+        query = _query(confidence, tile, ())
+        query.update(champion_smoke=judged.smoke, champion_seconds=judged.seconds)
+        response = self._request(_path("shadow", champion.model.name, None), _media(image), **query)
         return Reply.model_validate_json(response.content)
 
     def render(

@@ -4,24 +4,9 @@ import asyncio
 from contextlib import ExitStack
 
 import pytest
-from support.stand_ins import MODEL, running_node, until
+from support.stand_ins import MODEL, until
 
 from plumeline.core.errors import Overloaded, Unavailable
-
-
-@pytest.fixture
-def on_a_node(tmp_path, monkeypatch):
-    for pause in ("node._POLL_SECONDS", "node._WATCH_SECONDS", "pool._ROOM_SECONDS"):
-        monkeypatch.setattr(f"plumeline.serving.{pause}", 0.01)
-
-    def run(check, **settings):
-        async def main():
-            async with running_node(tmp_path, **settings) as parts:
-                await check(*parts)
-
-        asyncio.run(main())
-
-    return run
 
 
 def live(node):

@@ -48,6 +48,7 @@ class MemoryRegistry:
 class MemoryRuntime:
     def __init__(self):
         self.up, self.counts, self.options, self.failure = False, {}, [], None
+        self.standing = set()
 
     async def start(self):
         self.up, self.counts = True, {}
@@ -67,6 +68,12 @@ class MemoryRuntime:
 
     def workers(self, key):
         return Workers(0 if self.failure else self.counts[key.version], self.failure)
+
+    @contextmanager
+    def paused(self, key):
+        self.standing.add(key.version)
+        yield
+        self.standing.remove(key.version)
 
     async def end_frozen(self):
         pass

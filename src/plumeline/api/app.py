@@ -10,7 +10,7 @@ from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.types import ASGIApp
 
-from plumeline.api import deepstack, images, open_inference, videos
+from plumeline.api import deepstack, images, open_inference, shadow, videos
 from plumeline.api.errors import handle_errors
 from plumeline.api.guard import guarded
 from plumeline.api.service import ERRORS, Service, service_of
@@ -68,7 +68,8 @@ def create_app(settings: Settings, node: Node, more: Sequence[APIRouter] = ()) -
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.state.service = Service(settings, node)
-    for part in (images.router, videos.router, deepstack.router, open_inference.router, router, *more):
+    own = (images.router, videos.router, deepstack.router, open_inference.router, router, shadow.router)
+    for part in (*own, *more):
         app.include_router(part)
     handle_errors(app)
     _complete(app.openapi())

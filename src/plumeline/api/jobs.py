@@ -53,7 +53,9 @@ class ImageJob:
             memory.for_image, image, self._lease.slot.facts.image_size, query.tile
         )
         await self._held.enter_async_context(self._service.memory.for_decoding(needed))
-        return await self._lease.predict(image, Options(confidence=query.confidence, tile=query.tile))
+        shadow = self._service.node.shadow_of(self._labels.model)
+        options = Options(confidence=query.confidence, tile=query.tile)
+        return await shadow.beside(self._lease, image, options, needed, mirrored=query.shadow)
 
     def _verdict(self, answer: Answer, query: ImageQuery) -> Reply:
         reply = Reply.model_validate_json(answer.body)

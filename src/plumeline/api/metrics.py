@@ -6,10 +6,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, Metric
+from prometheus_client.registry import Collector
 
 from plumeline.api.errors import as_ours
+from plumeline.serving.node import Node
 
 _BUCKETS = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 15, 60, 300)
+_SHADOW_OUTCOMES = {"both", "neither", "champion_only", "shadow_only", "dropped", "shadow_errors"}
 
 
 @dataclass
@@ -20,10 +24,28 @@ class Labels:
     """A stream that ends in an error line sets that error's."""
 
 
+class _Shadows(Collector):
+    def __init__(self, node: Node) -> None:
+        self._node = node
+
+    def collect(self) -> Iterator[Metric]:
+        counter = CounterMetricFamily(
+            "plumeline_shadow_images",
+            "The champion's images and frames, by what its shadow made of them",
+            labels=["model", "version", "champion", "outcome"],
+        )
+        for model in self._node.models:
+            for one in self._node.shadow_of(model).tallies.all.values():
+                for outcome, count in one.tally.model_dump(include=_SHADOW_OUTCOMES).items():
+                    counter.add_metric([model, str(one.shadow), str(one.champion), outcome], count)
+        yield counter
+
+
 class Metrics:
-    def __init__(self) -> None:
+    def __init__(self, node: Node) -> None:
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
+        registry.register(_Shadows(node))
         by = ["model", "version", "route"]
         self._requests = Counter(
             "plumeline_requests", "Requests answered", [*by, "status"], registry=registry

@@ -23,7 +23,7 @@ def _zones_in(value: Any) -> list[Any]:
     return value if several else [value]
 
 
-class _Query(BaseModel):
+class _Looking(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)  # a misspelt name must not pass unnoticed
 
     confidence: float | None = Field(
@@ -34,6 +34,9 @@ class _Query(BaseModel):
         description="`auto`, the default, looks closer at a large frame, and `false` is one pass. "
         f"A number adds overlapping tiles of that many pixels; `true` means {DEFAULT_TILE}",
     )
+
+
+class _Query(_Looking):
     ignore: list[Annotated[Box, BeforeValidator(parse_zone), _TEXT]] = Field(
         default=[],
         max_length=64,
@@ -61,6 +64,7 @@ class _Query(BaseModel):
 
 class ImageQuery(_Query):
     format: Format = Field(default="json", description="`overlay` is a JPEG, and `mask` a 0/255 PNG")
+    shadow: bool = Field(default=True, description="`false` keeps this picture from the model's shadow")
 
     @classmethod
     def for_json(cls, request: Request, fields: Fields) -> Self:
@@ -69,6 +73,11 @@ class ImageQuery(_Query):
         if query.format != "json":
             raise InvalidRequest(f"format={query.format} is a picture, which only /predictions gives.")
         return query
+
+
+class ShadowQuery(_Looking):
+    champion_smoke: bool = Field(description="Whether the champion's score reached its own threshold")
+    champion_seconds: float = Field(ge=0, description="The `time` in the champion's reply")
 
 
 class VideoQuery(_Query):

@@ -46,13 +46,14 @@ def _places(count: int, what: str) -> Budget:
 class Service:
     def __init__(self, settings: Settings, node: Node) -> None:
         self.node = node
-        self.metrics = Metrics()
+        self.metrics = Metrics(node)
         self.memory = Memory(settings.request_memory)
         self.image_places = _places(settings.max_requests, "images")
         self.video_places = _places(settings.max_videos, "videos")
         self.image_spool = Spool(settings.max_requests * JSON_IMAGE.body_bytes, _IMAGES_IN_MEMORY)
         self.strangers_spool = Spool(4 * IMAGE.body_bytes, _IMAGES_IN_MEMORY // 4)
         """For forms whose key is inside them, so that those with a wrong one take no room from others."""
+        self.shadow_spool = Spool(IMAGE.body_bytes, _IMAGES_IN_MEMORY // 4)
         self.video_spool = Spool(settings.max_videos * VIDEO.body_bytes, in_memory=0)
         self.drawing = asyncio.Semaphore(2)
         """So that overlays leave cores to the workers."""

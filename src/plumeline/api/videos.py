@@ -26,6 +26,7 @@ from plumeline.schema import zones
 from plumeline.schema.prediction import ModelId, Reply
 from plumeline.schema.video_lines import ErrorLine, FrameLine, Summary, VideoLine
 from plumeline.serving.pool import Lease
+from plumeline.serving.shadow import Shadow
 from plumeline.serving.wire import Options
 from plumeline.video.analysis import ClipAnalysis
 from plumeline.video.reader import Frame, Video
@@ -45,12 +46,14 @@ class _Run:
         video: Video,
         query: VideoQuery,
         lease: Lease,
+        shadow: Shadow,
         decoder: ThreadPoolExecutor,
         memory: FrameMemory,
     ) -> None:
         self._video = video
         self._query = query
         self._lease = lease
+        self._shadow = shadow
         self._decoder = decoder
         self._memory = memory
         threshold = lease.slot.facts.threshold if query.confidence is None else query.confidence
@@ -67,7 +70,8 @@ class _Run:
 
     async def _predict(self, frame: Frame, thumbnail: Thumbnail, data: bytes) -> _Seen:
         options = Options(confidence=self._analysis.confidence, tile=self._query.tile, size=frame.size)
-        return frame, thumbnail, Reply.model_validate_json((await self._lease.predict(data, options)).body)
+        answer = await self._shadow.beside(self._lease, data, options)
+        return frame, thumbnail, Reply.model_validate_json(answer.body)
 
     async def _replies(self) -> AsyncGenerator[_Seen, None]:
         frames, loop, damage = self._encoded(), asyncio.get_running_loop(), None
@@ -151,7 +155,8 @@ async def _start(
     decoder = ThreadPoolExecutor(1)
     held.push_async_callback(asyncio.to_thread, decoder.shutdown)  # before the file closes under it
     held.callback(video.interrupt)
-    return await held.enter_async_context(aclosing(_Run(video, query, lease, decoder, memory).lines()))
+    run = _Run(video, query, lease, service.node.shadow_of(lease.slot.key.model), decoder, memory)
+    return await held.enter_async_context(aclosing(run.lines()))
 
 
 async def analyse(request: Request, query: Annotated[VideoQuery, Query()]) -> Response:

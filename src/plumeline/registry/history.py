@@ -10,7 +10,7 @@ from plumeline.registry.claims import Claim, Claims
 from plumeline.registry.event_log import EventLog
 from plumeline.registry.moves import moves_from, next_sequence
 from plumeline.registry.versions import REVISION_TAG, Registry
-from plumeline.schema.aliases import CHALLENGER, CHAMPION, ModelState
+from plumeline.schema.aliases import CHALLENGER, CHAMPION, SHADOW, ModelState
 from plumeline.schema.history import Event, Move, MoveKind, parse_events
 
 
@@ -120,7 +120,8 @@ class History:
     ) -> int:
         """Move the alias, unless the history has grown beyond `after`, and return the move's number.
 
-        Of several callers at once, exactly one succeeds.
+        Of several callers at once, exactly one succeeds. A shadow that becomes the champion loses its
+        alias, or a rollback would make it the shadow again.
         """
         event = Event(
             kind=kind,
@@ -145,6 +146,9 @@ class History:
             self.append(event)
             self._claims.clear(event.sequence)
             self._registry.set_tag(self._model, REVISION_TAG, str(event.sequence))
+        with suppress(PlumelineError):  # nodes run no shadow that is the champion
+            if self._registry.state(self._model).shadow == to:
+                self._registry.delete_alias(self._model, SHADOW)
         return event.sequence
 
     def report(self, version: int, failure: str | None) -> None:

@@ -120,6 +120,10 @@ class Registry(Connection):
         with self.talking(f"{model} has no version {number}. List them with plumeline models.") as client:
             client.set_registered_model_alias(model, alias, str(number))
 
+    def delete_alias(self, model: str, alias: str) -> None:
+        with self.talking() as client:
+            client.delete_registered_model_alias(model, alias)
+
     def note_score(self, model: str, number: int, fingerprint: str, score: float) -> None:
         with suppress(Forbidden), self.talking() as client:  # evaluating needs no right to edit the model
             client.set_model_version_tag(model, str(number), _SCORE_TAG + fingerprint, str(score))

@@ -6,6 +6,7 @@ from plumeline.core.errors import NotFound
 
 CHAMPION = "champion"
 CHALLENGER = "challenger"
+SHADOW = "shadow"
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class ModelState:
     @property
     def champion(self) -> int | None:
         return self.aliases.get(CHAMPION)
+
+    @property
+    def shadow(self) -> int | None:
+        return self.aliases.get(SHADOW)
 
     def number_of(self, ref: str) -> int:
         if ref.isascii() and ref.isdigit() and len(ref) < 10:

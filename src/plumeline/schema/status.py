@@ -23,6 +23,7 @@ class ModelStatus(BaseModel):
     name: str
     ready: bool
     live: int | None = Field(description="The version that answers when none is named")
+    shadow: int | None = Field(default=None, description="The version that is loaded as its shadow")
     aliases: dict[str, int] = Field(description="As last read from the registry")
     loaded: list[LoadedVersion]
     failure: RolloutFailure | None = Field(description="Why the champion is not the live version")

@@ -18,8 +18,10 @@ from plumeline.serving.discovery import Discovery
 from plumeline.serving.pool import Lease, Pool
 from plumeline.serving.rollout import Rollout
 from plumeline.serving.runtime import RESTARTING, Runtime
+from plumeline.serving.shadow import Shadow
 from plumeline.serving.sizing import Sizing
 from plumeline.serving.store import Store
+from plumeline.serving.tallies import Tallies
 
 log = logging.getLogger(__name__)
 _POLL_SECONDS = 1.0
@@ -44,10 +46,13 @@ class Node:
         self._store = Store(settings.store, registry, settings.max_stored)
         self._runtime = runtime
         self._pool = Pool(runtime, self._store, sizing, settings.max_loaded)
-        self._rollout_of = partial(Rollout, registry=registry, pool=self._pool, store=self._store)
+        self._registry = registry
         self._required = list(dict.fromkeys(settings.models or MODELS))
         """The node is ready only when these are. Imported models come and go beside them."""
-        self._rollouts = {name: self._rollout_of(name) for name in self._required}
+        self._rollouts: dict[str, Rollout] = {}
+        self._shadows: dict[str, Shadow] = {}
+        for name in self._required:
+            self._adopt(name)
         self._followers: dict[str, list[asyncio.Task[None]]] = {}
         self._discovery = None if settings.models else Discovery(registry)
         self._quiet_seconds = settings.quiet_seconds
@@ -72,16 +77,21 @@ class Node:
         await rollout.reconcile()
 
     def _follow(self, rollout: Rollout) -> None:
-        """Keep its champion loaded from now on."""
+        """Keep its champion and its shadow loaded from now on."""
         if rollout.model not in self._followers:
+            shadow = self._shadows[rollout.model]
             self._followers[rollout.model] = [
                 asyncio.create_task(_repeat(partial(self._reconcile, rollout), _POLL_SECONDS)),
                 asyncio.create_task(_repeat(rollout.reporter.write_next, 0)),
+                asyncio.create_task(_repeat(shadow.follow, _WATCH_SECONDS)),
+                asyncio.create_task(_repeat(shadow.work, 0)),
+                asyncio.create_task(_repeat(shadow.tallies.write, 0)),
             ]
 
     def _adopt(self, model: str) -> Rollout:
         if model not in self._rollouts:
-            self._rollouts[model] = self._rollout_of(model)
+            rollout = self._rollouts[model] = Rollout(model, self._registry, self._pool, self._store)
+            self._shadows[model] = Shadow(rollout, self._pool, Tallies(self._registry))
         return self._rollouts[model]
 
     async def _discover(self, discovery: Discovery) -> None:
@@ -93,7 +103,7 @@ class Node:
                     self._follow(self._adopt(model))
             raise
         for model in self._rollouts.keys() - states.keys() - self._followers.keys():
-            del self._rollouts[model]
+            del self._rollouts[model], self._shadows[model]
         for model in states.keys() - self._followers.keys():
             self._adopt(model).learn(states[model])
             if not states[model].on_demand:
@@ -121,6 +131,7 @@ class Node:
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
+            await asyncio.gather(*(shadow.tallies.close() for shadow in self._shadows.values()))
             await self._runtime.close()
 
     def _why_not_live(self, rollout: Rollout) -> str:
@@ -141,6 +152,9 @@ class Node:
             lack = "This node does not serve {}" if model in MODELS else "There is no model {!r} on this node"
             raise NotFound(f"{lack.format(model[:60])}. Use {' or '.join(self.models)}.")
         return self._rollouts[model]
+
+    def shadow_of(self, model: str) -> Shadow:
+        return self._shadows[self.serves(model).model]
 
     async def find(self, model: str) -> Rollout:
         """Also one that was imported a moment ago, which a poll may have seen before it had a champion."""
@@ -186,8 +200,9 @@ class Node:
                 name=rollout.model,
                 ready=problem is None,
                 live=rollout.live.key.version if rollout.live else None,
+                shadow=slot.key.version if (slot := self._shadows[rollout.model].slot) else None,
                 aliases=rollout.state.aliases,
-                loaded=[slot.facts for key, slot in self._pool.slots.items() if key.model == rollout.model],
+                loaded=[one.facts for key, one in self._pool.slots.items() if key.model == rollout.model],
                 failure=rollout.failure,
             )
             for rollout, problem in zip(rollouts, problems, strict=True)

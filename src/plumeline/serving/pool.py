@@ -18,6 +18,7 @@ from plumeline.media import images
 from plumeline.schema.prediction import Reply
 from plumeline.schema.spec import Spec
 from plumeline.schema.status import LoadedVersion
+from plumeline.serving.precedence import Precedence
 from plumeline.serving.runtime import Answer, Runtime
 from plumeline.serving.sizing import Sizing
 from plumeline.serving.store import Store, VersionKey
@@ -43,8 +44,9 @@ class Slot:
     semaphore: asyncio.Semaphore
     """Waiting here instead of in the runtime's queue lets a request be cancelled."""
     champion: bool = False
+    shadow: bool = False
     retired: bool = False
-    """A former champion, to be unloaded once its last request has ended."""
+    """A former champion or shadow, to be unloaded once its last request has ended."""
     used_at: float = field(default_factory=time.monotonic)
     busy_at: float = -math.inf
     """When it last had several requests at once."""
@@ -54,14 +56,21 @@ class Slot:
     """When it last had a worker that could predict."""
 
     @property
+    def kept(self) -> bool:
+        """Whether it stays loaded, and does not count against the capacity."""
+        return self.champion or self.shadow
+
+    @property
     def idle(self) -> bool:
-        return not self.champion and not self.facts.in_flight
+        return not self.kept and not self.facts.in_flight
 
 
 class Lease:
-    def __init__(self, slot: Slot, runtime: Runtime) -> None:
+    def __init__(self, slot: Slot, runtime: Runtime, precedence: Precedence) -> None:
         self.slot = slot
         self._runtime = runtime
+        self._precedence = precedence
+        precedence.arrive(slot.key)
         slot.facts.in_flight += 1
         if slot.facts.in_flight > 2:
             slot.busy_at = time.monotonic()
@@ -72,6 +81,7 @@ class Lease:
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         self.slot.facts.in_flight -= 1
         self.slot.used_at = time.monotonic()
+        self._precedence.leave()
 
     async def predict(self, image: bytes, options: Options) -> Answer:
         async with self.slot.semaphore:
@@ -84,6 +94,7 @@ class Pool:
         self._store = store
         self._sizing = sizing
         self._capacity = capacity
+        self.precedence = Precedence(runtime)
         self.slots: dict[VersionKey, Slot] = {}
         self._changing: dict[VersionKey, asyncio.Task[None]] = {}
         """Loads and unloads under way. They are tasks, so a caller who leaves does not cut one short."""
@@ -93,20 +104,19 @@ class Pool:
         """Its own, so that a registry which hangs does not take the threads that requests need."""
 
     def lease_of(self, slot: Slot) -> Lease:
-        return Lease(slot, self._runtime)
+        return Lease(slot, self._runtime, self.precedence)
 
     async def lease(self, key: VersionKey) -> Lease:
         """Loads the version if need be."""
-        return await self._lease(key, as_champion=False)
+        return await self._lease(key, to_keep=False)
 
-    async def _lease(self, key: VersionKey, as_champion: bool) -> Lease:
-        """A champion does not count against the capacity."""
+    async def _lease(self, key: VersionKey, to_keep: bool) -> Lease:
         while key not in self.slots:
             since, reason = self._broken.get(key, (0, ""))
             if reason and time.monotonic() - since < _RETRY_BROKEN_SECONDS:
                 raise BrokenVersion(reason)
             if key not in self._changing:
-                self._begin(key, self._load(key, as_champion))
+                self._begin(key, self._load(key, to_keep))
             await asyncio.shield(self._changing[key])
         self.slots[key].retired = False  # someone still wants it, so it stays until its place is needed
         return self.lease_of(self.slots[key])
@@ -116,12 +126,31 @@ class Pool:
 
     async def make_champion(self, key: VersionKey) -> None:
         """Load, warm and check it; then switch. The model's last champion is retired."""
-        with await self._lease(key, as_champion=True) as lease:
+        with await self._lease(key, to_keep=True) as lease:
             if previous := self.champion_of(key.model):
                 previous.champion = False
                 previous.retired = True
             lease.slot.champion = True
+            lease.slot.shadow = False
             lease.slot.retired = False
+
+    async def make_shadow(self, key: VersionKey) -> None:
+        with await self._lease(key, to_keep=True) as lease:
+            lease.slot.shadow = not lease.slot.champion  # it may have been promoted while it loaded
+
+    def retire_shadow(self, model: str) -> None:
+        for slot in self.slots.values():
+            if slot.shadow and slot.key.model == model:
+                slot.shadow = False
+                slot.retired = True
+
+    async def predict_behind_callers(self, slot: Slot, image: bytes, options: Options) -> Answer:
+        """Without a lease, which is a caller's."""
+        slot.facts.in_flight += 1
+        try:
+            return await self._runtime.predict(slot.key, image, options)
+        finally:
+            slot.facts.in_flight -= 1
 
     def _begin(self, key: VersionKey, change: Awaitable[None]) -> asyncio.Task[None]:
         async def run() -> None:
@@ -141,7 +170,7 @@ class Pool:
 
     async def _make_room(self, key: VersionKey) -> None:
         deadline = time.monotonic() + _ROOM_SECONDS
-        while len(self._reserved) + sum(not slot.champion for slot in self.slots.values()) >= self._capacity:
+        while len(self._reserved) + sum(not slot.kept for slot in self.slots.values()) >= self._capacity:
             if idle := [slot for slot in self.slots.values() if slot.idle]:
                 await self._evict(min(idle, key=lambda slot: slot.used_at))
             elif time.monotonic() > deadline:
@@ -165,11 +194,11 @@ class Pool:
     async def _fetch(self, key: VersionKey) -> Spec:
         return await asyncio.wrap_future(self._downloads.submit(self._store.fetch, key))
 
-    async def _load(self, key: VersionKey, as_champion: bool) -> None:
+    async def _load(self, key: VersionKey, to_keep: bool) -> None:
         try:
             spec = await self._fetch(key)
             self._store.prune([*self.slots, *self._changing])
-            if not as_champion:
+            if not to_keep:
                 await self._make_room(key)
             answer = await self._start_and_check(key)
         except BrokenVersion as error:
@@ -218,7 +247,7 @@ class Pool:
     async def fit_workers(self, quiet_seconds: float) -> None:
         """A champion has all its workers only while it is busy, because each holds half a gigabyte."""
         for slot in list(self.slots.values()):
-            if self.slots.get(slot.key) is slot:
+            if self.slots.get(slot.key) is slot and not self.precedence.may_be_paused(slot.key):
                 await self._tend(slot, quiet_seconds)
 
     async def forget_all(self) -> None:

@@ -1,5 +1,6 @@
 """What a node needs from whatever runs its models."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -48,6 +49,9 @@ class Runtime(Protocol):
 
     def workers(self, key: VersionKey) -> Workers:
         """At once, even while it is frozen."""
+
+    def paused(self, key: VersionKey) -> AbstractContextManager[None]:
+        """Its workers stand still meanwhile, and do not count as ready. This never raises."""
 
     async def end_frozen(self) -> None:
         """Called every `pulse.CHECK_SECONDS`. It is no longer up if it was frozen as a whole."""

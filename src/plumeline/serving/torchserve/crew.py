@@ -49,6 +49,21 @@ class Crew:
             failure = notes.failure_file(self._folder, model).read_text("utf-8")
         return Workers(ready, failure)
 
+    @contextmanager
+    def paused(self, model: str) -> Iterator[None]:
+        stopped = []
+        for name, pid, file in notes.states(self._folder):
+            with suppress(psutil.NoSuchProcess):
+                if name == model:
+                    (process := self._pulse(pid, file).process).suspend()
+                    stopped.append(process)
+        try:
+            yield
+        finally:
+            for process in stopped:
+                with suppress(psutil.NoSuchProcess):
+                    process.resume()
+
     def forget_failure(self, model: str) -> None:
         notes.failure_file(self._folder, model).unlink(missing_ok=True)
 

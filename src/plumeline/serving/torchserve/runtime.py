@@ -5,7 +5,7 @@ import json
 import logging
 import time
 from collections import defaultdict
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -105,6 +105,9 @@ class TorchServe:
             if self.up and self._pulse.is_sound():
                 return self._crew.of(key.name)
         raise Unavailable(RESTARTING)
+
+    def paused(self, key: VersionKey) -> AbstractContextManager[None]:
+        return self._crew.paused(key.name)
 
     async def load(self, key: VersionKey, folder: Path) -> None:
         """Asynchronously: a synchronous registration stalls every other model's predictions."""
