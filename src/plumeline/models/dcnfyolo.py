@@ -21,6 +21,8 @@ class DetectorArchitecture(Architecture):
         max_length=9,
     )
     """Width and height in input pixels, three for each stride."""
+    activation: Literal["silu", "relu"] = "silu"
+    """In INT8, ReLU is part of its convolution, where SiLU is a further pass in floating point."""
     saconv: bool = True
     dsconv: bool = True
     eca: bool = True

@@ -1,11 +1,21 @@
 """What training and export ask of a network."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from torch import Tensor, nn
 
 from plumeline.models.definition import Architecture
+
+Part = TypeVar("Part", bound=nn.Module)
+
+
+class Loss(nn.Module):
+    """From a network's output and the task's targets to a number."""
+
+    def imitation(self, output: Any, taught: Any) -> Tensor:
+        """The same against a teacher's output, on the same scale."""
+        raise NotImplementedError
 
 
 class Network(nn.Module):
@@ -19,8 +29,10 @@ class Network(nn.Module):
         """The architecture for training data whose plumes have these (N, 2) sizes in input pixels."""
         return architecture
 
-    def make_loss(self, image_size: int, **parameters: Any) -> nn.Module:
-        """A module from `forward`'s output and the task's targets to a number."""
+    def part(self, kind: type[Part]) -> Part | None:
+        return next((module for module in self.modules() if isinstance(module, kind)), None)
+
+    def make_loss(self, image_size: int, **parameters: Any) -> Loss:
         raise NotImplementedError
 
     def finish(self, output: Any) -> Tensor:

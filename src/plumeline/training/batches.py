@@ -1,7 +1,8 @@
-"""An epoch's batches. Each follows from the seed and its position alone, so a resumed run sees the same."""
+"""A run's batches. Each follows from the seed and its position alone, so a resumed run sees the same."""
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -18,25 +19,23 @@ def _in_steps(length: float) -> int:
     return max(MIN_SIDE, round(length / 32) * 32)
 
 
+@lru_cache(1)
+def _shuffled(count: int, seed: int, epoch: int) -> np.ndarray:
+    return np.random.default_rng([seed, epoch]).permutation(count)
+
+
 @dataclass
 class Batches(Dataset[tuple[list[Tensor], Tensor]]):
+    """Its length is that of an epoch, and its indices run on through the later ones."""
+
     augmenter: Augmenter
     targets: Targets
     rank: int = 0
     processes: int = 1
-    epoch: int = 0
 
     def __post_init__(self) -> None:
         share = math.ceil(len(self.augmenter.samples) / self.processes)
         self.size = max(2, min(self.augmenter.recipe.batch_size, share))  # normalisation needs two images
-        self.begin(self.epoch)
-
-    def begin(self, epoch: int) -> None:
-        self.epoch = epoch
-        order = np.random.default_rng([self.augmenter.recipe.seed, epoch]).permutation(
-            len(self.augmenter.samples)
-        )
-        self._order = np.resize(order, (len(self), self.processes, self.size))[:, self.rank]
 
     def __len__(self) -> int:
         return math.ceil(len(self.augmenter.samples) / (self.size * self.processes))
@@ -44,8 +43,13 @@ class Batches(Dataset[tuple[list[Tensor], Tensor]]):
     def plan(self, index: int) -> tuple[list[Sample], Size, np.random.Generator]:
         """A batch's samples, the size of its canvases, and its source of chance."""
         recipe = self.augmenter.recipe
-        samples = [self.augmenter.samples[number] for number in self._order[index]]
-        rng = np.random.default_rng([recipe.seed, self.epoch, index, self.rank, 1])
+        epoch, index = divmod(index, len(self))
+        order = _shuffled(len(self.augmenter.samples), recipe.seed, epoch)
+        first = (index * self.processes + self.rank) * self.size
+        samples = [
+            self.augmenter.samples[n] for n in order.take(range(first, first + self.size), mode="wrap")
+        ]
+        rng = np.random.default_rng([recipe.seed, epoch, index, self.rank, 1])
         if not recipe.augment:
             widths, heights = zip(*(bucket_for(s.size, recipe.image_size) for s in samples), strict=True)
             return samples, (max(widths), max(heights)), rng

@@ -2,9 +2,10 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ from plumeline.inference.torch_engine import TorchEngine
 from plumeline.models.catalog import model_with
 from plumeline.models.definition import Architecture
 from plumeline.networks.backbone import TimmBackbone
-from plumeline.networks.base import Network
+from plumeline.networks.base import Network, Part
 from plumeline.networks.transformer import TransformerBackbone
 from plumeline.schema.metric_names import MAIN_METRIC
 from plumeline.schema.spec import Spec
@@ -31,6 +32,7 @@ from plumeline.training.augment import Augmenter
 from plumeline.training.batches import Batches
 from plumeline.training.cluster import Cluster
 from plumeline.training.depthwise import use_quick_depthwise
+from plumeline.training.distillation import Distillation
 from plumeline.training.optimisation import MovingAverage, make_optimizer, set_rates
 from plumeline.training.recipe import Recipe
 from plumeline.training.targets import TARGETS
@@ -66,7 +68,9 @@ class Trainer:
         val: Sequence[Sample],
         folder: Path,
         cluster: Cluster,
+        teacher: Network | None = None,
     ) -> None:
+        """`teacher` sees every batch. It is a network of the same model."""
         model = model_with(architecture)
         self.architecture = architecture
         self.recipe = recipe
@@ -74,11 +78,11 @@ class Trainer:
         self.cluster = cluster
         self.checkpoint = folder / CHECKPOINT
         self.state = State()
-        self.network = network.to(cluster.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-        for backbone in self.network.modules() if recipe.freeze_stem and recipe.pretrained else ():
-            if isinstance(backbone, TimmBackbone):
-                backbone.freeze_stem()
+        self.network = self._placed(network).train()
         self.on_cpu = cluster.device == "cpu"
+        backbone = self.network.part(TimmBackbone)
+        if backbone and recipe.pretrained and self._or_on_cpu(recipe.freeze_stem):
+            backbone.freeze_stem()
         bf16 = _has_bf16(cluster.device)
         self.cache = self._freeze_transformer(folder / "tokens", bf16 and recipe.mixed_precision)
         shared = (
@@ -92,7 +96,8 @@ class Trainer:
         self.best = {key: value.clone() for key, value in self.network.state_dict().items()}
         loss_parameters = {name: getattr(recipe, name) for name in model.loss_parameters}
         self.loss = network.make_loss(recipe.image_size, **loss_parameters).to(cluster.device)
-        self.optimizer = make_optimizer(self.network, recipe)
+        self.distillation = teacher and self._placed(Distillation(network, self._placed(teacher), recipe))
+        self.optimizer = make_optimizer(nn.ModuleList(filter(None, [network, self.distillation])), recipe)
         mixed = recipe.mixed_precision and (bf16 or not self.on_cpu)
         kind = torch.device(cluster.device).type
         self.autocast = lambda: torch.autocast(kind, torch.bfloat16 if bf16 else torch.float16, mixed)
@@ -103,13 +108,18 @@ class Trainer:
         self._restore()
         self.forward: nn.Module = DistributedDataParallel(self.network) if cluster.size > 1 else self.network
 
+    def _placed(self, module: Part) -> Part:
+        return module.to(self.cluster.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def _or_on_cpu(self, choice: bool | None) -> bool:
+        return self.on_cpu if choice is None else choice
+
     def _freeze_transformer(self, folder: Path, bf16: bool) -> TokenCache | None:
-        frozen = self.on_cpu if self.recipe.freeze_backbone is None else self.recipe.freeze_backbone
-        for backbone in self.network.modules():
-            if frozen and isinstance(backbone, TransformerBackbone):
-                backbone.body.requires_grad_(False)
-                return TokenCache(backbone, folder, self.cluster.device, bf16)
-        return None
+        backbone = self.network.part(TransformerBackbone)
+        if not (backbone and self._or_on_cpu(self.recipe.freeze_backbone)):
+            return None
+        backbone.body.requires_grad_(False)
+        return TokenCache(backbone, folder, self.cluster.device, bf16)
 
     def cache_tokens(self, on_progress: Callable[[float], None]) -> None:
         """Before `fit`, so that the time that this takes does not count against the schedule."""
@@ -121,6 +131,8 @@ class Trainer:
 
     def _parts(self) -> dict[str, Any]:
         parts = {"network": self.network, "average": self.average.network, "loss": self.loss}
+        if self.distillation:
+            parts["distillation"] = self.distillation
         return parts | {"optimizer": self.optimizer, "scaler": self.scaler}
 
     def _restore(self) -> None:
@@ -145,9 +157,13 @@ class Trainer:
         accumulating = isinstance(self.forward, DistributedDataParallel) and not update
         with self.forward.no_sync() if accumulating else nullcontext():  # type: ignore[operator]
             pixels, *cached = (part.to(device, non_blocking=True) for part in inputs)
+            images, targets = pixels.permute(0, 3, 1, 2) / 255, targets.to(device, non_blocking=True)
             with self.autocast():
-                output = self.forward(pixels.permute(0, 3, 1, 2) / 255, *(part.float() for part in cached))
-            loss = self.loss(output, targets.to(device, non_blocking=True))
+                output = self.forward(images, *(part.float() for part in cached))
+                watched = self.distillation.watch(images) if self.distillation else None
+            loss = self.loss(output, targets)
+            if self.distillation and watched:
+                loss = self.distillation.blend(self.loss, loss, output, watched)
             self.scaler.scale(loss).backward()
         if not math.isfinite(value := loss.item()):
             raise Diverged(_DIVERGED.format("the loss"))
@@ -168,18 +184,25 @@ class Trainer:
             min(1, max(steps / (self.recipe.epochs * len(self.batches)), by_time))
         )
 
-    def _train_epoch(self, clock: Callable[[], float], on_step: Callable[[float], None]) -> dict[str, float]:
-        recipe, count, losses = self.recipe, len(self.batches), []
-        self.batches.begin(self.state.epoch)
+    def _remaining_batches(self) -> Iterator[Any]:
+        """One stream for all epochs, since on a GPU a short epoch takes less than starting its workers."""
+        steps = range(self.state.epoch * len(self.batches), self.recipe.epochs * len(self.batches))
         workers = 0 if self.on_cpu or self.cache else min(12, usable_cores() // self.cluster.local_size)
-        loader = DataLoader(self.batches, None, num_workers=workers, pin_memory=not self.on_cpu)
+        yield from DataLoader(
+            self.batches, None, sampler=steps, num_workers=workers, pin_memory=not self.on_cpu
+        )
+
+    def _train_epoch(
+        self, batches: Iterator[Any], clock: Callable[[], float], on_step: Callable[[float], None]
+    ) -> dict[str, float]:
+        recipe, count, losses = self.recipe, len(self.batches), []
         every = max(1, round(recipe.accumulate_to / (self.batches.size * self.cluster.size)))
         warmup = (
             min(max(100, recipe.warmup_epochs * count), recipe.epochs * count / 3)
             if recipe.warmup_epochs
             else 0
         )
-        for index, (inputs, targets) in enumerate(loader):
+        for index, (inputs, targets) in enumerate(islice(batches, count)):
             steps = self.state.epoch * count + index
             progress = self._progress(steps, clock())
             on_step(progress)
@@ -223,8 +246,9 @@ class Trainer:
         state, recipe = self.state, self.recipe
         started = time.monotonic() - state.seconds
         cv2.setNumThreads(0)  # its threads would only compete with PyTorch's
+        batches = self._remaining_batches()
         while not state.finished and state.epoch < recipe.epochs:
-            figures = self._train_epoch(lambda: time.monotonic() - started, on_step)
+            figures = self._train_epoch(batches, lambda: time.monotonic() - started, on_step)
             state.epoch += 1
             state.finished = self._progress(state.epoch * len(self.batches), time.monotonic() - started) >= 1
             if self.cluster.leads:

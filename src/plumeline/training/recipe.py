@@ -23,7 +23,8 @@ class Recipe(BaseModel):
     patience: int = Field(default=30, ge=1)
     validate_every: int = Field(default=1, ge=1)
     pretrained: bool = True
-    freeze_stem: bool = False
+    freeze_stem: bool | None = False
+    """None freezes it on a CPU."""
     freeze_backbone: bool | None = None
     """A transformer only. None freezes it on a CPU."""
     mixed_precision: bool = True
@@ -42,6 +43,11 @@ class Recipe(BaseModel):
     dice: float = Field(default=0, ge=0)
     miss_weight: float = Field(default=0.5, gt=0, lt=1)
     hard_negatives: float = Field(default=0, ge=0)
+
+    distil: bool | None = None
+    """Whether a teacher of the same model sees every batch. None lets it on a GPU."""
+    imitation: float = Field(default=0.5, ge=0, le=1)
+    tokens: float = Field(default=1, ge=0)
 
     augment: bool = True
     train_scale: float = Field(default=1, gt=0, le=1)

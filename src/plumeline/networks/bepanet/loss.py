@@ -1,15 +1,18 @@
 """The segmenter's loss: cross-entropy on logits, and optionally Dice and a term for the image's score."""
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
+from plumeline.networks.base import Loss
 from plumeline.networks.layers.conv import resize_like
 
 UNKNOWN = 2
+_SMOOTHING = 32
+"""In pixels."""
 
 
-class SegmentationLoss(nn.Module):
+class SegmentationLoss(Loss):
     def __init__(self, dice: float = 0.0, miss_weight: float = 0.5, hard_negatives: float = 0.0) -> None:
         super().__init__()
         self.dice, self.miss_weight, self.hard_negatives = dice, miss_weight, hard_negatives
@@ -30,5 +33,13 @@ class SegmentationLoss(nn.Module):
         smoke = logits.sigmoid() * known
         shared, claimed, truth = (values.sum((1, 2, 3)) for values in (smoke * masks, smoke, masks))
         total = 2 * torch.lerp(claimed, truth, self.miss_weight)  # Tversky's form; 0.5 is plain Dice
-        smoothing = 32
-        return loss + self.dice * (1 - (2 * shared + smoothing) / (total + smoothing)).mean()
+        return loss + self.dice * (1 - (2 * shared + _SMOOTHING) / (total + _SMOOTHING)).mean()
+
+    def imitation(self, logits: Tensor, taught: Tensor) -> Tensor:
+        """Dice takes the form that is least where soft masks are equal (Wang et al., 2023)."""
+        logits, wanted = logits.float(), taught.float().sigmoid()
+        smoke, image = logits.sigmoid(), (1, 2, 3)
+        dice = (smoke - wanted).abs().sum(image) / ((smoke + wanted).sum(image) + _SMOOTHING / 4**2)
+        verdict = F.binary_cross_entropy_with_logits(logits.amax(image), wanted.amax(image))
+        pixels = F.binary_cross_entropy_with_logits(logits, wanted)
+        return pixels + self.hard_negatives * verdict + self.dice * dice.mean()

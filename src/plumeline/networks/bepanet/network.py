@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from plumeline.models.bepanet import SegmenterArchitecture
 from plumeline.networks.backbone import timm_backbone
-from plumeline.networks.base import Network
+from plumeline.networks.base import Loss, Network
 from plumeline.networks.bepanet.loss import SegmentationLoss
 from plumeline.networks.layers.bem import BoundaryEnhancement
 from plumeline.networks.layers.conv import cbr, resize_like
@@ -75,7 +75,7 @@ class BepaNet(Network):
         f2 = self.boundary(c1)
         return self.classifier(f1, f2, self.offsets(f1, f2) if self.offsets else None)
 
-    def make_loss(self, image_size: int, **parameters: Any) -> nn.Module:
+    def make_loss(self, image_size: int, **parameters: Any) -> Loss:
         return SegmentationLoss(**parameters)
 
     def finish(self, logits: Tensor) -> Tensor:

@@ -22,6 +22,15 @@ def decode(logits: Tensor, cells: Tensor, anchors: Tensor, stride: int) -> Tenso
     return constant + s * (linear + s * square)
 
 
+def decode_level(logits: Tensor, anchors: Tensor, stride: int) -> Tensor:
+    """(N, rows, columns, anchor, 5 or more) logits to (N, candidates, 5), in fp32."""
+    y, x = torch.meshgrid(*(torch.arange(n, device=logits.device) for n in logits.shape[1:3]), indexing="ij")
+    cells = torch.stack([x, y] * 3, dim=2).view(-1, 2).float()
+    return decode(
+        logits[..., :5].flatten(1, 3).float(), cells, anchors.repeat(cells.shape[0] // 3, 1), stride
+    )
+
+
 def matches(sizes: Tensor, anchors: Tensor) -> Tensor:
     """(labels, anchors): whether both sides are within the ratio that decoding can reach."""
     ratio = sizes[:, None] / anchors

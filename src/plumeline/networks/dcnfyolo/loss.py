@@ -1,17 +1,23 @@
 """The detector's loss: boxes on the positives, and objectness on every cell against its IoU."""
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
-from plumeline.networks.dcnfyolo.anchors import STRIDES, assign, decode
+from plumeline.networks.base import Loss
+from plumeline.networks.dcnfyolo.anchors import STRIDES, assign, decode, decode_level
 from plumeline.networks.dcnfyolo.wiou import CompleteIoU, WiseIoU, overlap
 
 _LEVEL_WEIGHTS = (4.0, 1.0, 0.4)
 _BOX_GAIN = 0.05
 
 
-class DetectionLoss(nn.Module):
+def _peaks(levels: list[Tensor]) -> Tensor:
+    """Each image's highest objectness logit."""
+    return torch.stack([logits[..., 4].amax((1, 2, 3)) for logits in levels]).amax(0).float()
+
+
+class DetectionLoss(Loss):
     anchors: Tensor
 
     def __init__(
@@ -46,8 +52,27 @@ class DetectionLoss(nn.Module):
             objectness.append(F.binary_cross_entropy_with_logits(flat[:, 4], target))
         per_level = self.box_loss(torch.cat(predicted), torch.cat(truth)).split([len(t) for t in truth])
         box = sum(losses.sum() / max(1, len(losses)) for losses in per_level)
-        weighted = sum(weight * loss for weight, loss in zip(_LEVEL_WEIGHTS, objectness, strict=True))
-        total = (_BOX_GAIN * box + self.objectness_gain * weighted) * len(levels[0])
         # One confident cell is a false alarm, but it vanishes in the mean over thousands.
-        peaks = torch.stack([logits[..., 4].amax((1, 2, 3)) for logits in levels]).amax(0).float()
-        return total + self.hard_negatives * F.softplus(peaks).index_fill(0, labels[:, 0].long(), 0).sum()
+        alarms = F.softplus(_peaks(levels)).index_fill(0, labels[:, 0].long(), 0)
+        return self._total(box, objectness, alarms)
+
+    def imitation(self, levels: list[Tensor], taught: list[Tensor]) -> Tensor:
+        """The teacher has the same anchors. Its boxes count by the square of their scores."""
+        box, objectness = [], []
+        for logits, wanted, anchors, stride in zip(levels, taught, self.anchors, STRIDES, strict=True):
+            own, theirs = (decode_level(each, anchors, stride).flatten(0, 1) for each in (logits, wanted))
+            weights = theirs[:, 4].square()
+            missed = 1 - overlap(own[:, :4], theirs[:, :4])[0]
+            box.append((weights * missed).sum() / weights.sum().clamp(min=1))
+            objectness.append(
+                F.binary_cross_entropy_with_logits(logits[..., 4].flatten().float(), theirs[:, 4])
+            )
+        verdicts = F.binary_cross_entropy_with_logits(
+            _peaks(levels), _peaks(taught).sigmoid(), reduction="none"
+        )
+        return self._total(sum(box), objectness, verdicts)
+
+    def _total(self, box: Tensor | int, objectness: list[Tensor], per_image: Tensor) -> Tensor:
+        weighted = sum(weight * loss for weight, loss in zip(_LEVEL_WEIGHTS, objectness, strict=True))
+        total = (_BOX_GAIN * box + self.objectness_gain * weighted) * len(per_image)
+        return total + self.hard_negatives * per_image.sum()

@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from plumeline.models.dcnfyolo import CSPDARKNET, DetectorArchitecture
-from plumeline.networks.base import Network
-from plumeline.networks.dcnfyolo.anchors import STRIDES, decode, fit, matches
+from plumeline.networks.base import Loss, Network
+from plumeline.networks.dcnfyolo.anchors import STRIDES, decode_level, fit, matches
 from plumeline.networks.dcnfyolo.backbones import CspDarknet, Pretrained
 from plumeline.networks.dcnfyolo.loss import DetectionLoss
-from plumeline.networks.layers.conv import cbs
+from plumeline.networks.layers.conv import ConvBlock, cbs
 from plumeline.networks.layers.csp import C3
 from plumeline.networks.layers.dsconv import DSConv
 from plumeline.networks.layers.eca import ECA
@@ -65,6 +65,9 @@ class Dcnfyolo(Network):
         self.register_buffer(
             "anchors", torch.tensor(architecture.anchors).view(3, 3, 2).float(), persistent=False
         )
+        for block in self.modules() if architecture.activation == "relu" else ():
+            if isinstance(block, ConvBlock):
+                block.activation = nn.ReLU(inplace=True)
 
     @classmethod
     def adapted(cls, architecture: DetectorArchitecture, box_sizes: np.ndarray) -> DetectorArchitecture:
@@ -74,7 +77,7 @@ class Dcnfyolo(Network):
             return architecture
         return architecture.model_copy(update={"anchors": fit(box_sizes)})
 
-    def make_loss(self, image_size: int, **parameters: Any) -> nn.Module:
+    def make_loss(self, image_size: int, **parameters: Any) -> Loss:
         return DetectionLoss(self.anchors, image_size, **parameters)
 
     def forward(self, images: Tensor, *cached: Tensor) -> list[Tensor]:
@@ -96,15 +99,8 @@ class Dcnfyolo(Network):
 
     def finish(self, levels: list[Tensor]) -> Tensor:
         """(N, candidates, 5): centre, size and score, always in fp32."""
-        rows = []
-        for logits, anchors, stride in zip(levels, self.anchors, STRIDES, strict=True):
-            y, x = torch.meshgrid(
-                *(torch.arange(n, device=logits.device) for n in logits.shape[1:3]), indexing="ij"
-            )
-            cells = torch.stack([x, y] * 3, dim=2).view(-1, 2).float()
-            candidates = logits[..., :5].flatten(1, 3).float()
-            rows.append(decode(candidates, cells, anchors.repeat(cells.shape[0] // 3, 1), stride))
-        return torch.cat(rows, dim=1)
+        each = zip(levels, self.anchors, STRIDES, strict=True)
+        return torch.cat([decode_level(*level) for level in each], dim=1)
 
 
 def _head(channels: int, stride: int) -> nn.Conv2d:
