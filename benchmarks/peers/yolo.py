@@ -35,15 +35,18 @@ shutil.copy(
 )
 
 
-def _fresh(folder: Path) -> ultralytics.YOLO:
-    layout = yaml.safe_load((Path(ultralytics.__file__).parent / "cfg/models/26/yolo26.yaml").read_text())
+def stock_layout() -> dict:
+    return yaml.safe_load((Path(ultralytics.__file__).parent / "cfg/models/26/yolo26.yaml").read_text())
+
+
+def fresh(folder: Path, layout: dict | None = None) -> ultralytics.YOLO:
     folder.mkdir(exist_ok=True)
-    (file := folder / "yolo26n.yaml").write_text(yaml.safe_dump(layout | {"nc": 1}))
+    (file := folder / "yolo26n.yaml").write_text(yaml.safe_dump((layout or stock_layout()) | {"nc": 1}))
     return ultralytics.YOLO(file, task="detect")
 
 
 def export(folder: Path, size: int | tuple[int, int]) -> Path:
-    _fresh(folder).save(weights := folder / "yolo26n.pt")
+    fresh(folder).save(weights := folder / "yolo26n.pt")
     return Path(ultralytics.YOLO(weights).export(format="openvino", imgsz=size))
 
 
@@ -58,7 +61,7 @@ class Predict:
 
 def training_rate(folder: Path, data: Path, size: int) -> float:
     """Images a second over the first epoch, without its first two batches."""
-    model, ends = _fresh(folder), []
+    model, ends = fresh(folder), []
     model.add_callback(
         "on_train_start", lambda _: torch.set_num_threads(usable_cores())
     )  # it would leave one idle

@@ -13,8 +13,8 @@ Part = TypeVar("Part", bound=nn.Module)
 class Loss(nn.Module):
     """From a network's output and the task's targets to a number."""
 
-    def imitation(self, output: Any, taught: Any) -> Tensor:
-        """The same against a teacher's output, on the same scale."""
+    def imitation(self, output: Any, taught: Tensor) -> Tensor:
+        """The same against a teacher's finished output, on the same scale."""
         raise NotImplementedError
 
 

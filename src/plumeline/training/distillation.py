@@ -58,19 +58,20 @@ class Distillation(nn.Module):
     def __init__(self, student: Network, teacher: Network, recipe: Recipe) -> None:
         super().__init__()
         self._recipe = recipe
-        self._teach = teacher.eval().requires_grad_(False).forward
+        teacher.eval().requires_grad_(False)
+        self._teach, self._finish = teacher.forward, teacher.finish
         trunk, transformer = student.part(TimmBackbone), teacher.part(TransformerBackbone)
         self.tokens = _TokenLoss(trunk, transformer) if trunk and transformer and recipe.tokens else None
 
-    def watch(self, images: Tensor) -> tuple[Any, Tensor | None]:
+    def forward(self, images: Tensor) -> tuple[Any, Tensor | None]:
         """The teacher's output and the loss on its tokens. The student must have just seen `images`."""
         output = self._teach(images)
         return output, self.tokens() if self.tokens else None
 
     def blend(self, loss: Loss, on_labels: Tensor, output: Any, watched: tuple[Any, Tensor | None]) -> Tensor:
         taught, on_tokens = watched
-        total = torch.lerp(on_labels, loss.imitation(output, taught), self._recipe.imitation)
+        total = torch.lerp(on_labels, loss.imitation(output, self._finish(taught)), self._recipe.imitation)
         if on_tokens is None:
             return total
-        # The tasks' losses differ a hundredfold in size, so this one is weighed against theirs.
+        # The tasks' losses differ tenfold in size, so this one is weighed against theirs.
         return total + self._recipe.tokens * on_tokens * (on_labels / on_tokens).detach()

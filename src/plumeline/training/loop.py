@@ -160,7 +160,7 @@ class Trainer:
             images, targets = pixels.permute(0, 3, 1, 2) / 255, targets.to(device, non_blocking=True)
             with self.autocast():
                 output = self.forward(images, *(part.float() for part in cached))
-                watched = self.distillation.watch(images) if self.distillation else None
+                watched = self.distillation(images) if self.distillation else None
             loss = self.loss(output, targets)
             if self.distillation and watched:
                 loss = self.distillation.blend(self.loss, loss, output, watched)

@@ -37,8 +37,8 @@ class SegmentationLoss(Loss):
 
     def imitation(self, logits: Tensor, taught: Tensor) -> Tensor:
         """Dice takes the form that is least where soft masks are equal (Wang et al., 2023)."""
-        logits, wanted = logits.float(), taught.float().sigmoid()
-        smoke, image = logits.sigmoid(), (1, 2, 3)
+        logits, wanted = logits[:, 0].float(), taught.sigmoid()
+        smoke, image = logits.sigmoid(), (1, 2)
         dice = (smoke - wanted).abs().sum(image) / ((smoke + wanted).sum(image) + _SMOOTHING / 4**2)
         verdict = F.binary_cross_entropy_with_logits(logits.amax(image), wanted.amax(image))
         pixels = F.binary_cross_entropy_with_logits(logits, wanted)

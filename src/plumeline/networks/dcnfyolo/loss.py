@@ -56,11 +56,12 @@ class DetectionLoss(Loss):
         alarms = F.softplus(_peaks(levels)).index_fill(0, labels[:, 0].long(), 0)
         return self._total(box, objectness, alarms)
 
-    def imitation(self, levels: list[Tensor], taught: list[Tensor]) -> Tensor:
-        """The teacher has the same anchors. Its boxes count by the square of their scores."""
+    def imitation(self, levels: list[Tensor], taught: Tensor) -> Tensor:
+        """Candidate by candidate. The teacher's boxes count by the square of their scores."""
         box, objectness = [], []
-        for logits, wanted, anchors, stride in zip(levels, taught, self.anchors, STRIDES, strict=True):
-            own, theirs = (decode_level(each, anchors, stride).flatten(0, 1) for each in (logits, wanted))
+        by_level = taught.split([logits[0, ..., 0].numel() for logits in levels], dim=1)
+        for logits, wanted, anchors, stride in zip(levels, by_level, self.anchors, STRIDES, strict=True):
+            own, theirs = decode_level(logits, anchors, stride).flatten(0, 1), wanted.flatten(0, 1)
             weights = theirs[:, 4].square()
             missed = 1 - overlap(own[:, :4], theirs[:, :4])[0]
             box.append((weights * missed).sum() / weights.sum().clamp(min=1))
@@ -68,7 +69,7 @@ class DetectionLoss(Loss):
                 F.binary_cross_entropy_with_logits(logits[..., 4].flatten().float(), theirs[:, 4])
             )
         verdicts = F.binary_cross_entropy_with_logits(
-            _peaks(levels), _peaks(taught).sigmoid(), reduction="none"
+            _peaks(levels), taught[..., 4].amax(1), reduction="none"
         )
         return self._total(sum(box), objectness, verdicts)
 
