@@ -17,6 +17,7 @@ USUAL = [
     "limits",
     "commands",
     "registry",
+    "shadow",
     "arithmetic",
     "paper",
     "dashboard",

@@ -42,17 +42,13 @@ def listed(names: Iterable[object]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
 def clock(seconds: float) -> str:
     minutes, tenths = divmod(round(10 * seconds), 600)
     start = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
     return f"{start}:{tenths / 10:04.1f}"
 
 
-def score_and_threshold(score: float, threshold: float) -> str:
+def score_and_threshold(score: float, threshold: float, name: str = "score") -> str:
     """With as many decimals as tell them apart."""
     digits = next((n for n in range(3) if f"{score:.{n}%}" != f"{threshold:.{n}%}"), 0)
-    return f"score {score:.{digits}%}, threshold {threshold:.{digits}%}"
+    return f"{name} {score:.{digits}%}, threshold {threshold:.{digits}%}"

@@ -13,7 +13,7 @@ from plumeline.evaluation.gate import Limits
 from plumeline.lifecycle.overview import Overview
 from plumeline.lifecycle.promote import Promoter, Promotion, Rollback
 from plumeline.registry.moves import next_sequence
-from plumeline.schema.aliases import CHALLENGER, CHAMPION
+from plumeline.schema.aliases import CHALLENGER, CHAMPION, SHADOW
 
 from logic.attempt import Attempt, outcome_of
 from logic.refs import Ref
@@ -21,6 +21,7 @@ from logic.wording import refusals_and_rest, without_commands
 from parts.link import Link, change
 from parts.notices import explain, friendly_errors, notice, show_finding
 from parts.registry_access import label_of, registry
+from parts.shadow import move_shadow
 from parts.sign_in import sign_in_form, visitor
 
 _LONGEST_REASON = 1000
@@ -127,7 +128,12 @@ def show_actions(link: Link, overview: Overview, in_trouble: bool) -> None:
             "Promote", "promote", type="secondary" if in_trouble else "primary", disabled=not candidate
         )
         roll_back = st.button("Roll back", "roll back", type="primary" if in_trouble else "secondary")
+        shadow = str(overview.aliases.get(SHADOW, ""))
+        runs_beside = st.button("Run as shadow", "shadow", disabled=not candidate or candidate == shadow)
+        stops = bool(shadow) and st.button("Stop the shadow", "stop shadow")
     link.publish()
+    if stops or (runs_beside and candidate):
+        move_shadow(overview.name, None if stops else candidate)
     if promote and not candidate:
         notice(
             "unsure", f"Meanwhile version {link.get('candidate')} has become the champion, or was deleted."

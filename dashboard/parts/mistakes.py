@@ -6,12 +6,13 @@ from functools import partial
 
 import streamlit as st
 
+from plumeline.core.words import counted
 from plumeline.evaluation.gallery import Gallery, side_by_side
 from plumeline.lifecycle.recorded import Record
 from plumeline.schema.spec import DatasetRecord
 
 from logic.mistakes import SIZE_TITLES, Mistake, as_csv, kind_titles
-from logic.wording import counted, score_and_threshold
+from logic.wording import score_and_threshold
 from parts.link import Link
 from parts.notices import notice, show_score
 from parts.sign_in import sign_in_form, visitor

@@ -9,6 +9,7 @@ import streamlit as st
 from plumeline.cameras.drawing import with_zones
 from plumeline.cameras.store.cameras import Cameras
 from plumeline.core.errors import NotFound
+from plumeline.core.words import counted
 from plumeline.schema.cameras import CameraStatus, State
 
 from parts.camera_access import ago, database, stop_strangers
@@ -44,6 +45,12 @@ def show_camera(camera: CameraStatus) -> None:
             st.image(with_zones(preview, camera.ignore, look.image), width="stretch")
         version = f", version {look.version}" if look.version else ""
         st.text(f"Picture from {ago(look.time)}. {camera.model}{version}.")
+    if shadow := camera.shadow:
+        missed = f", and missed {shadow.missed:,}" if shadow.missed else ""
+        alarm = " It has an alarm open, and tells nobody." if shadow.alarm else ""
+        st.text(
+            f"The shadow, version {shadow.version}, saw {counted(shadow.looks, 'picture')}{missed}.{alarm}"
+        )
     if camera.late:
         notice("unsure", f"The watcher cannot keep up with a look every {camera.every:g} s.")
     if camera.note and camera.note != camera.reason:

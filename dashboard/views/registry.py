@@ -9,7 +9,7 @@ import streamlit as st
 from plumeline.client import Client
 from plumeline.lifecycle.overview import Overview, overview_of
 from plumeline.models.catalog import MODELS
-from plumeline.schema.aliases import CHALLENGER, CHAMPION
+from plumeline.schema.aliases import CHALLENGER, CHAMPION, SHADOW
 from plumeline.schema.status import ModelStatus, NodeStatus
 
 from logic.jobs import Poll, Reading
@@ -21,6 +21,7 @@ from parts.link import Link
 from parts.notices import notice, show_finding
 from parts.registry_access import choose_model, no_such_model, registry
 from parts.registry_tables import show_history, show_versions
+from parts.shadow import show_shadow
 
 POLL_SECONDS = 2
 PATIENCE_SECONDS = {"The service": 4, "MLflow": 8}
@@ -89,6 +90,9 @@ def show_model(link: Link, model: str, node: Reading[NodeStatus], read: Reading[
     if overview and (overview.versions or overview.history):
         with st.container():
             show_actions(link, overview, in_trouble=bool(rollout and rollout.tone == "problem"))
+        with st.container():
+            if shadow := overview.aliases.get(SHADOW):
+                show_shadow(model, shadow, overview.aliases.get(CHAMPION))
         if overview.versions:
             show_versions(overview)
         show_history(overview)

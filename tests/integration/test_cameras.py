@@ -26,8 +26,9 @@ from support.cameras import (
     encode_stream,
     view,
 )
-from support.media import saved
+from support.media import saved, smoke_photo
 from support.postgres import Postgres
+from support.registering import copy_version
 from support.servers import BIN, Process, Stack, clean_environment, eventually
 
 from plumeline.cameras.store.alarms import Alarms
@@ -313,3 +314,33 @@ def test_people_sign_in_to_see_cameras_and_to_review_an_alarm_which_is_then_expo
     assert stack.json("alarms", "--camera", "demo-ridge", "--since", "1h")["alarms"][-1]["verdict"] == "false"
     assert "--negatives" in stack.run("alarms", "export", tmp_path / "out").stdout
     assert list((tmp_path / "out/false/train").glob("demo-ridge-*-at.jpg"))
+
+
+def test_a_shadow_sees_uploads_and_cameras_tells_nobody_and_is_promoted_with_its_worker(site, stack):
+    model, camera = "bepanet", site.enter_context(HttpCamera())
+    stack.registry.set_alias(model, "champion", 1)
+    eventually(lambda: stack.status(model, **KEY)["live"] == 1)
+    twin = copy_version(stack.registry, model, site.folder / "twin")
+    assert "runs on 1 node" in stack.run("shadow", model, twin).stdout
+    warm = set(stack.process.family())
+
+    assert stack.post(f"/predictions/{model}", smoke_photo(), **KEY).json()["model"]["version"] == 1
+    eventually(lambda: f'outcome="both",version="{twin}"}} 1.0' in stack.get("/metrics", **KEY).text)
+    site.write({"ridge": snapshots(camera, model=model, every=0.5)})
+    watcher = site.watch()
+    eventually(lambda: (ridge := site.cameras().get("ridge")) and ridge.shadow)
+    camera.smoky = True
+    store = Alarms(site.database)
+    eventually(lambda: [alarm for alarm in store.all() if alarm.twin])
+    [sent], [silent] = store.all(), store.all(by="shadow")
+    assert (sent.twin, sent.beside, silent.model.version) == (silent.id, twin, twin)
+
+    with open_page(f"{stack.dashboard}/registry?model={model}") as visitor:
+        visitor.sees("They agree on 100.0%", "It runs on 1 node")
+    report = stack.run("promote", model, "shadow").stdout
+    assert "It ran as the shadow of version 1. They agree on 100.0%" in report
+    assert stack.json("shadow", model)["version"] is None
+    assert set(stack.process.family()) <= warm
+    eventually(lambda: store.get(silent.id).closed)
+    site.await_events("ridge", "alarm.opened")
+    watcher.stop()

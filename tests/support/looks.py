@@ -37,11 +37,14 @@ class Recording:
         camera = Camera(**{"source": "demo:clear", "hold": 0} | settings)
         self.recorder = Recorder(name, camera, claim, self.time, lambda: destinations)
 
-    def look(self, *boxes, times=1, size=(320, 240)):
+    def look(self, *boxes, times=1, size=(320, 240), shadow=None):
+        """`shadow` is what version 2 finds, if it sees these pictures."""
         for _ in range(times):
             self.time += 10
             frame = Frame.from_file(saved(view(HERE in boxes, size)), 0, self.time)
-            self.recorder.looked(self.time, frame, reply_of(*boxes, size=size), 0.1)
+            look = self.recorder.looked(self.time, frame, reply_of(*boxes, size=size), 0.1)
+            if shadow is not None:
+                self.recorder.shadow_looked(look, reply_of(*shadow, version=2, size=size))
         return self.save()
 
     def save(self):

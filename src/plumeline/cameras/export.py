@@ -122,8 +122,9 @@ def export(store: Alarms, folder: Path) -> Export:
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InvalidRequest(f"{folder} is not empty. Give a new folder.")
     by_camera = defaultdict(list)
-    for alarm in store.all():
-        by_camera[alarm.camera].append(alarm)
+    for alarm in store.all(by=None):
+        if alarm.verdict or not (alarm.shadow and alarm.twin):  # the champion's review covers its twin
+            by_camera[alarm.camera].append(alarm)
     if not (reviewed := [alarm for own in by_camera.values() for alarm in own if alarm.verdict]):
         raise InvalidRequest("No alarm has been reviewed. Mark some on the dashboard's Alarms page.")
     splits = splits_of(reviewed, store.splits())

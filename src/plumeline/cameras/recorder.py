@@ -1,32 +1,29 @@
 """From a camera's looks to what is stored and sent: its status, alarms, pictures and messages. No I/O."""
 
 import logging
-import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from pydantic import BaseModel
-
 from plumeline.cameras import drawing
-from plumeline.cameras.alarming import Alarming, counted, resized
+from plumeline.cameras.alarming import counted
+from plumeline.cameras.casebook import Casebook, Cases, Shot
 from plumeline.cameras.config.model import Camera, Destination
 from plumeline.cameras.delivery import messages
-from plumeline.cameras.frame import Frame, as_jpeg
+from plumeline.cameras.frame import Frame
 from plumeline.cameras.health import Health, StateChange
+from plumeline.cameras.shadowing import ChampionsLook, ShadowCases, Shadowing
 from plumeline.cameras.sources.base import Cursor
-from plumeline.cameras.store.alarms import AlarmPicture
 from plumeline.cameras.store.cameras import Changes
 from plumeline.cameras.store.leases import Claim
 from plumeline.core.errors import CannotSee, InvalidRequest
 from plumeline.core.geometry import Size
 from plumeline.schema import zones
-from plumeline.schema.cameras import AlarmRecord, CameraStatus, Counts, Look, Moment, State, utc
+from plumeline.schema.cameras import AlarmRecord, CameraStatus, Counts, Look, State, utc
 from plumeline.schema.prediction import Box, ImageSize, Reply, cannot_see
 from plumeline.video.alarms import AlarmEvent
 
 log = logging.getLogger(__name__)
 
-_LOOKS_UNTIL_AFTER = 3
 _LOOKS_UNTIL_PUNCTUAL = 5
 
 
@@ -37,25 +34,17 @@ class _Zoned:
     """Of the first picture that these zones met."""
 
 
-class Checkpoint(BaseModel):
+class Checkpoint(Cases):
     """All that another watcher needs to go on from here. Later releases must keep reading it."""
 
     health: Health
-    alarming: Alarming = Alarming()
     cursor: Cursor | None = None
     counts: Counts = Counts()
     last_look: Look | None = None
-    open: dict[int, AlarmRecord] = {}
-    """By the fire's id."""
-    looks_until_after: dict[int, int] = {}
+    answered: int = 0
+    """How many looks got a reply."""
     zoned: _Zoned | None = None
-
-
-@dataclass(frozen=True)
-class _Shot:
-    data: bytes
-    time: float
-    reply: Reply | None
+    shadow: ShadowCases | None = None
 
 
 def _all_ignored(camera: Camera, frame: Frame) -> str | None:
@@ -93,9 +82,9 @@ class Recorder:
         self.checkpoint.health.pause()
         self.checkpoint.alarming.pause()
         last = self.checkpoint.last_look
-        self._previous = _Shot(claim.preview, last.time.timestamp(), None) if claim.preview and last else None
-        self._before: dict[float, _Shot] = {}
-        """The picture before each onset that may yet be confirmed."""
+        previous = Shot(claim.preview, last.time.timestamp(), None) if claim.preview and last else None
+        self._casebook = Casebook(name, self.checkpoint, previous)
+        self._shadowing = Shadowing(name, self.checkpoint.shadow) if self.checkpoint.shadow else None
         self._looks_until_punctual = 0
         self._note: str | None = None
 
@@ -113,6 +102,7 @@ class Recorder:
             note=self._note,
             last_look=self.checkpoint.last_look,
             counts=self.checkpoint.counts.model_copy(),
+            shadow=self._shadowing.cases.status() if self._shadowing else None,
         )
 
     def _tell(self, change: StateChange | None) -> None:
@@ -121,74 +111,45 @@ class Recorder:
             log.info("%s is %s. %s", self.name, status.state, status.reason or "")
             self.changes.messages += messages.of_camera(self._destinations(), change, status)
 
-    def _keep(self, record: AlarmRecord, moment: Moment, shot: _Shot) -> None:
-        record.pictures.append(moment)
-        self.changes.pictures.append(
-            AlarmPicture(record.id, moment, shot.time, as_jpeg(shot.data), shot.reply)
-        )
-
-    def _open(self, event: AlarmEvent, shot: _Shot) -> None:
-        assert shot.reply
-        alarm = event.alarm
-        record = AlarmRecord(
-            id=f"{round(alarm.confirmed * 1000):011x}{secrets.token_hex(4)}",
-            camera=self.name,
-            model=shot.reply.model,
-            image=shot.reply.image,
-            onset=utc(alarm.onset),
-            confirmed=utc(alarm.confirmed),
-            end=utc(alarm.end),
-            peak=alarm.peak,
-            region=alarm.region,
-            pictures=[],
-        )
-        if before := self._before.get(alarm.onset, self._previous):
-            self._keep(record, "before", before)
-        self._keep(record, "at", shot)
-        self.checkpoint.open[event.id] = record
-        self.checkpoint.looks_until_after[event.id] = _LOOKS_UNTIL_AFTER
-        self.checkpoint.counts.alarms += 1
-        log.warning("Smoke at %s: alarm %s.", self.name, record.id)
-        drawn = drawing.with_findings(shot.data, shot.reply)
-        self.changes.messages += messages.of_alarm(self._destinations(), "alarm.opened", record, drawn)
-
-    def _apply(self, event: AlarmEvent, shot: _Shot) -> None:
-        assert shot.reply
+    def _announce(self, event: AlarmEvent, record: AlarmRecord, frame: Frame, reply: Reply) -> None:
         if event.kind == "opened":
-            self._open(event, shot)
-        record = self.checkpoint.open[event.id]
-        record.end = utc(event.alarm.end)
-        record.peak = event.alarm.peak
-        record.region = resized(event.alarm.region, shot.reply.image, record.image)
-        if event.kind == "closed":
-            record.closed = max(utc(shot.time), record.end)
-            del self.checkpoint.open[event.id]
-            self.checkpoint.looks_until_after.pop(event.id, None)
+            self.checkpoint.counts.alarms += 1
+            log.warning("Smoke at %s: alarm %s.", self.name, record.id)
+            drawn = drawing.with_findings(frame.data, counted(self.camera, reply))
+            self.changes.messages += messages.of_alarm(self._destinations(), "alarm.opened", record, drawn)
+        elif event.kind == "closed":
             log.info("No more smoke at %s: alarm %s is closed.", self.name, record.id)
             self.changes.messages += messages.of_alarm(self._destinations(), "alarm.closed", record)
-        self.changes.alarms[record.id] = record.model_copy(deep=True)
 
-    def _keep_afters(self, shot: _Shot) -> None:
-        waiting = self.checkpoint.looks_until_after
-        for fire in list(waiting):
-            waiting[fire] -= 1
-            if not waiting[fire]:
-                del waiting[fire]
-                self._keep(record := self.checkpoint.open[fire], "after", shot)
-                self.changes.alarms[record.id] = record.model_copy(deep=True)
+    def _follow(self, frame: Frame, reply: Reply) -> ChampionsLook:
+        checkpoint = self.checkpoint
+        follows_a_break = checkpoint.alarming.time is None
+        for event, record in self._casebook.follow(self.camera, frame, reply, self.changes):
+            self._announce(event, record, frame, reply)
+        checkpoint.answered += 1
+        alarms = list(checkpoint.open.values())
+        return ChampionsLook(checkpoint.answered, self.camera, frame, reply, alarms, follows_a_break)
 
-    def _follow(self, frame: Frame, reply: Reply) -> str | None:
-        """Returns why nothing could be seen, if so."""
-        alarming = self.checkpoint.alarming
-        verdict = counted(self.camera, reply)
-        shot = _Shot(frame.data, frame.time, verdict)
-        self._keep_afters(shot)
-        for event in alarming.look(self.camera, frame.time, reply, frame.thumbnail):
-            self._apply(event, shot)
-        if self._previous:
-            self._before = {onset: self._before.get(onset, self._previous) for onset in alarming.onsets}
-        self._previous = shot
-        return str(cannot_see("the picture", [reply.blind])) if reply.blind and verdict.cannot_see else None
+    def _why_blind(self, answer: Reply | CannotSee) -> str | None:
+        if isinstance(answer, CannotSee):
+            return str(answer)
+        if answer.blind and counted(self.camera, answer).cannot_see:
+            return str(cannot_see("the picture", [answer.blind]))
+        return None
+
+    def shadow_looked(self, look: ChampionsLook, reply: Reply) -> None:
+        if self._shadowing and self._shadowing.cases.model != reply.model:
+            self.end_shadow(look.frame.time)
+        if reply.model == look.reply.model:  # from two nodes, in the middle of a promotion
+            return
+        self._shadowing = self._shadowing or Shadowing.starting_at(self.name, look, reply.model)
+        self.checkpoint.shadow = self._shadowing.cases
+        self._shadowing.looked(look, reply, self.changes)
+
+    def end_shadow(self, now: float) -> None:
+        if self._shadowing:
+            self._shadowing.end(now, self.changes)
+        self._shadowing = self.checkpoint.shadow = None
 
     def _time(self, seconds: float) -> None:
         is_late = seconds > self.camera.every
@@ -217,10 +178,13 @@ class Recorder:
         if self.checkpoint.health.is_stalled(self.camera):
             self.checkpoint.alarming.pause()
 
-    def looked(self, now: float, frame: Frame, answer: Reply | CannotSee, seconds: float) -> None:
-        """`seconds` passed between the frame's arrival and its answer."""
+    def looked(
+        self, now: float, frame: Frame, answer: Reply | CannotSee, seconds: float
+    ) -> ChampionsLook | None:
+        """`seconds` passed between the frame's arrival and its answer. Returns what a shadow is to see."""
         reply = answer if isinstance(answer, Reply) else None
-        blind = self._follow(frame, reply) if reply else str(answer)
+        look = self._follow(frame, reply) if reply else None
+        blind = self._why_blind(answer)
         if not reply:
             self.checkpoint.alarming.pause()
         self.checkpoint.counts.looks += 1
@@ -236,9 +200,10 @@ class Recorder:
         self._check_zones(frame)
         if problem := _all_ignored(self.camera, frame):
             self._tell(self.checkpoint.health.hidden(now, problem))
-            return
-        self._tell(self.checkpoint.health.saw(self.camera, now, frame.digest, blind))
-        self._pause_if_stalled()
+        else:
+            self._tell(self.checkpoint.health.saw(self.camera, now, frame.digest, blind))
+            self._pause_if_stalled()
+        return look
 
     def idle(self, now: float) -> bool:
         """Whether that changed its state."""

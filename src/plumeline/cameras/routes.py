@@ -14,7 +14,7 @@ from plumeline.cameras.store.alarms import Alarms
 from plumeline.cameras.store.cameras import Cameras
 from plumeline.cameras.store.database import Database
 from plumeline.core.settings import Settings
-from plumeline.schema.cameras import AlarmPage, AlarmRecord, CameraPage, Moment, Review
+from plumeline.schema.cameras import AlarmPage, AlarmRecord, CameraPage, Moment, Raisers, Review
 
 _PRINTABLE = r"^[^\x00-\x1f]*$"
 _Key = Annotated[str, Path(pattern=_PRINTABLE)]
@@ -32,6 +32,9 @@ class AlarmQuery(PageQuery):
     camera: str | None = Field(default=None, pattern=_PRINTABLE)
     since: AwareDatetime | None = Field(default=None, description="Such as 2027-01-31T12:00:00Z")
     review: Review | None = None
+    by: Raisers = Field(
+        default="champion", description="`one` lists those that only the champion or only its shadow raised"
+    )
 
 
 class PictureQuery(BaseModel):

@@ -1,4 +1,4 @@
-"""One camera's two tasks: looking, and saving what the looks produce. Neither waits for the other."""
+"""One camera's tasks: looking, saving what the looks produce, and its shadow's. None waits for another."""
 
 import asyncio
 import logging
@@ -12,6 +12,7 @@ from plumeline.cameras.config.model import Camera
 from plumeline.cameras.delivery.courier import Courier
 from plumeline.cameras.frame import Frame
 from plumeline.cameras.recorder import Recorder
+from plumeline.cameras.shadow_runner import ShadowRunner
 from plumeline.cameras.sources.base import Source
 from plumeline.cameras.sources.opening import open_source
 from plumeline.cameras.store.cameras import Cameras, Changes
@@ -41,10 +42,12 @@ class Runner:
         self._source: Source | None = None
         self._unsaved = asyncio.Event()
         self._stopping = False
+        self._shadow = ShadowRunner(recorder, asker, self._unsaved.set)
 
     def start(self, tasks: asyncio.TaskGroup) -> None:
         self._tasks = tasks
         self._looking = tasks.create_task(self._keep_looking())
+        self._shadowing = tasks.create_task(self._shadow.run())
         self._saving = tasks.create_task(self._keep_saving())
 
     async def _stop_looking(self) -> None:
@@ -61,6 +64,7 @@ class Runner:
     async def stop(self) -> None:
         """After one last try to save."""
         await self._stop_looking()
+        self._shadowing.cancel()
         self._stopping = True
         self._unsaved.set()
         await asyncio.wait([self._saving])
@@ -103,7 +107,8 @@ class Runner:
             return False
         source.done(frame)
         self._recorder.checkpoint.cursor = source.cursor
-        self._recorder.looked(time.time(), frame, answer, time.monotonic() - frame.arrived)
+        if look := self._recorder.looked(time.time(), frame, answer, time.monotonic() - frame.arrived):
+            self._shadow.offer(look)
         self._unsaved.set()
         return True
 

@@ -4,12 +4,13 @@ import re
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Context, Option, Typer
 
 from plumeline.cli import output
 from plumeline.cli.arguments import Json
+from plumeline.core.words import counted
 
 if TYPE_CHECKING:
     from plumeline.cameras.store.alarms import Alarms
@@ -44,6 +45,10 @@ def alarms(
     since: Annotated[
         str | None, Option(metavar="TIME", help="A local date or time, or an age such as 12h or 7d.")
     ] = None,
+    by: Annotated[
+        Literal["champion", "shadow", "one"],
+        Option(help="Who raised them. one is only the champion, or only its shadow."),
+    ] = "champion",
     limit: Annotated[int, Option(min=1, help="The most to list.")] = 100,
     as_json: Json = False,
 ) -> None:
@@ -52,11 +57,13 @@ def alarms(
     from plumeline.schema.cameras import local_time
 
     if context.invoked_subcommand:
-        if camera or since:
-            raise InvalidRequest("An export takes every reviewed alarm. Leave out --camera and --since.")
+        if camera or since or by != "champion":
+            raise InvalidRequest(
+                "An export takes every reviewed alarm. Leave out --camera, --since and --by."
+            )
         return
     store = _open_store()
-    found = list(islice(store.all(camera, _time_of(since) if since else None), limit + 1))
+    found = list(islice(store.all(camera, _time_of(since) if since else None, by), limit + 1))
     if len(found) > limit:
         output.warn(f"These are the newest {limit}. Raise --limit for more.")
     if as_json:
@@ -71,15 +78,16 @@ def alarms(
                     local_time(alarm.confirmed),
                     local_time(alarm.end) + ("" if alarm.closed else ", open"),
                     f"{alarm.peak:.2f}",
-                    f"{alarm.model.name} {alarm.model.version}",
+                    f"{alarm.model.name} {alarm.model.version}{', the shadow' if alarm.shadow else ''}",
                     f"{alarm.verdict} ({alarm.reviewer})" if alarm.verdict else "",
                 )
                 for alarm in found[:limit]
             ),
         )
     else:
-        others = ", ".join(sorted(store.counts()))
-        output.say(f"No alarm fits. These cameras have some: {others}." if others else "No alarm is stored.")
+        others = ", ".join(sorted(store.counts(by)))
+        none = "No alarm is stored." if by == "champion" else "No alarm fits."
+        output.say(f"No alarm fits. These cameras have some: {others}." if others else none)
 
 
 @app.command()
@@ -94,10 +102,9 @@ def export(folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty 
         ((split, counts[split, "smoke"], counts[split, "false"]) for split in ("train", "val")),
     )
     for reason, count in result.left_out.items():
-        output.say(f"{count} pictures are left out: {reason}.")
-    output.say(
-        f"Wrote {counts.total()} pictures of {result.alarms} alarms to {folder}. Boxes are model-labelled."
-    )
+        output.say(f"Pictures left out because {reason}: {count}.")
+    written = f"{counted(counts.total(), 'picture')} of {counted(result.alarms, 'alarm')}"
+    output.say(f"Wrote {written} to {folder}. Boxes are model-labelled.")
     if not (counts["train", "smoke"] and counts["val", "smoke"]):
         output.say("It has too few fires to train on by itself.")
     if counts["train", "false"]:

@@ -5,7 +5,7 @@ import sys
 
 from typer import Typer
 
-from plumeline.cli import alarms, data, evaluate, exchange, output, predict, promote, servers, train
+from plumeline.cli import alarms, data, evaluate, exchange, output, predict, promote, servers, shadow, train
 
 app = Typer(
     help="Smoke detection and segmentation, from training to production.",
@@ -15,8 +15,8 @@ app = Typer(
 )
 for command in (
     servers.up, train.train, evaluate.evaluate, evaluate.compare, promote.promote, promote.rollback,
-    promote.models, predict.predict, servers.watch, servers.serve, servers.dashboard, servers.starters,
-    exchange.export,
+    promote.models, shadow.shadow, predict.predict, servers.watch, servers.serve, servers.dashboard,
+    servers.starters, exchange.export,
 ):  # fmt: skip
     app.command()(command)
 app.command("import")(exchange.import_)

@@ -70,6 +70,8 @@ def promote(
         facts = {"model": model, "version": version, "previous": proposal.champion, "promoted": promoted}
         output.show_json(facts | {"live": promoted and wait, "passed": verdict.passed} | verdict.model_dump())
     elif promoted:
+        if not verdict.passed:
+            output.say("Forced: the gate's refusal is overridden, on the record.")
         _announce(model, version, wait)
     else:
         output.say(f"Version {version} was not promoted. --force --reason TEXT overrides the gate.")

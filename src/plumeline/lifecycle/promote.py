@@ -10,6 +10,7 @@ from plumeline.core.settings import Settings
 from plumeline.evaluation.gate import Gate, Limits, Verdict, check_alone
 from plumeline.lifecycle.evidence import Dossier
 from plumeline.lifecycle.recorded import Record
+from plumeline.lifecycle.shadow_report import shadow_report
 from plumeline.registry.history import History
 from plumeline.registry.moves import fallbacks
 from plumeline.registry.pins import Pin, Pins
@@ -109,6 +110,8 @@ class Promoter:
         if loss:
             verdict.refuse(f"The champion is gone, so a promotion needs an override. {loss}")
         check_alone(verdict, spec, limits)
+        if shadow := shadow_report(self._settings, self._registry, self._model, number):
+            verdict.notes[:0] = shadow.notes()
         return Promotion(number, state.champion, moves, verdict, pins)
 
     def promote(

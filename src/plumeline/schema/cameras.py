@@ -11,6 +11,8 @@ State = Literal["starting", "ok", "blind", "offline", "stalled", "unanswered", "
 EventType = Literal["alarm.opened", "alarm.closed", "camera.offline", "camera.blind", "camera.ok"]
 Verdict = Literal["smoke", "false"]
 Review = Literal["smoke", "false", "unreviewed"]
+Raisers = Literal["champion", "shadow", "one"]
+"""Whose alarms: the cameras' real ones, the shadows', or those that only one of the two raised."""
 Moment = Literal["before", "at", "after"]
 
 
@@ -38,6 +40,13 @@ class Look(BaseModel):
     score: float | None
 
 
+class ShadowStatus(BaseModel):
+    version: int
+    alarm: bool = Field(description="Whether an alarm of the shadow's is open")
+    looks: int
+    missed: int = Field(description="Pictures that the champion answered and the shadow did not")
+
+
 class CameraStatus(BaseModel):
     name: str
     source: str = Field(description="A path, or a URL's scheme and host")
@@ -53,6 +62,7 @@ class CameraStatus(BaseModel):
     note: str | None = Field(description="A setting that does not suit the picture")
     last_look: Look | None
     counts: Counts
+    shadow: ShadowStatus | None = None
     watcher: str | None = None
 
 
@@ -72,8 +82,14 @@ class AlarmRecord(BaseModel):
     end: datetime = Field(description="When it was last seen")
     closed: datetime | None = None
     peak: float = Field(description="Its highest confidence")
+    threshold: float = Field(description="The camera's, when it was confirmed")
     region: Box = Field(description="Left, top, right and bottom of everywhere that it was seen")
     pictures: list[Moment] = Field(description="Those that `/alarms/{id}/picture` has")
+    shadow: bool = Field(default=False, description="Whether a shadow raised it, so that nobody was told")
+    beside: int | None = Field(
+        default=None, description="The other version, if a champion and a shadow both watched it begin"
+    )
+    twin: str | None = Field(default=None, description="The other version's alarm on the same smoke")
     verdict: Verdict | None = None
     reviewer: str | None = None
     reviewed: datetime | None = None

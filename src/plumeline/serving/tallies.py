@@ -47,6 +47,7 @@ class Tallies:
         failure = failure and failure[:_LONGEST_FAILURE]
         if self._current and self._current is not current:
             self._current.running = False
+            self._current.failure = None
             self._has_news.set()
         self._current = current
         if current:

@@ -34,7 +34,9 @@ def _messages(
 def of_alarm(
     destinations: Sequence[Destination], kind: EventType, alarm: AlarmRecord, picture: bytes | None = None
 ) -> list[Message]:
-    return _messages([one for one in destinations if kind in one.wanted], kind, alarm.id, alarm, picture)
+    """Nobody is told of a shadow's."""
+    wanting = [one for one in destinations if kind in one.wanted and not alarm.shadow]
+    return _messages(wanting, kind, alarm.id, alarm, picture)
 
 
 def of_camera(

@@ -5,16 +5,22 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, select, update
+from sqlalchemy import Connection, Row, and_, case, func, select, true, update
 
 from plumeline.cameras.store.database import Database
 from plumeline.cameras.store.tables import alarms, pictures
 from plumeline.core.errors import InvalidRequest, NotFound
-from plumeline.schema.cameras import AlarmPage, AlarmRecord, Moment, Review, Verdict, utc
-from plumeline.schema.prediction import Reply
+from plumeline.schema.cameras import AlarmPage, AlarmRecord, Moment, Raisers, Review, Verdict, utc
+from plumeline.schema.prediction import ModelId, Reply
 
 _TIMES = ("onset", "confirmed", "end", "closed", "reviewed", "exported")
 _REVIEWERS_COLUMNS = {"verdict", "reviewer", "reviewed", "exported"}
+_RAISED_BY = {
+    "champion": ~alarms.c.shadow,
+    "shadow": alarms.c.shadow,
+    "one": and_(alarms.c.beside.is_not(None), alarms.c.twin.is_(None)),
+    None: true(),
+}
 
 
 @dataclass(frozen=True)
@@ -74,8 +80,9 @@ class Alarms:
         review: Review | None = None,
         after: str | None = None,
         limit: int = 50,
+        by: Raisers | None = "champion",
     ) -> AlarmPage:
-        query = select(alarms).order_by(alarms.c.id.desc()).limit(limit + 1)
+        query = select(alarms).where(_RAISED_BY[by]).order_by(alarms.c.id.desc()).limit(limit + 1)
         if camera:
             query = query.where(alarms.c.camera == camera)
         if since:
@@ -89,20 +96,33 @@ class Alarms:
         last = rows[limit - 1].id if len(rows) > limit else None
         return AlarmPage(alarms=[record_of(row) for row in rows[:limit]], next=last)
 
-    def all(self, camera: str | None = None, since: datetime | None = None) -> Iterator[AlarmRecord]:
+    def all(
+        self, camera: str | None = None, since: datetime | None = None, by: Raisers | None = "champion"
+    ) -> Iterator[AlarmRecord]:
         after = None
         while True:
-            page = self.page(camera, since, after=after, limit=1000)
+            page = self.page(camera, since, after=after, limit=1000, by=by)
             yield from page.alarms
             if not (after := page.next):
                 return
 
-    def counts(self) -> dict[str, dict[Review, int]]:
+    def side_by_side(self, model: str, champion: int, shadow: int) -> list[AlarmRecord]:
+        """Both versions' alarms, from when one was the other's shadow."""
+        query = select(alarms).where(alarms.c.beside == case((alarms.c.shadow, champion), else_=shadow))
+        with self._database.transaction() as connection:
+            found = [record_of(row) for row in connection.execute(query)]
+        return [
+            one
+            for one in found
+            if one.model == ModelId(name=model, version=shadow if one.shadow else champion)
+        ]
+
+    def counts(self, by: Raisers = "champion") -> dict[str, dict[Review, int]]:
         """By camera."""
-        query = select(alarms.c.camera, alarms.c.verdict, func.count()).group_by("camera", "verdict")
+        query = select(alarms.c.camera, alarms.c.verdict, func.count()).where(_RAISED_BY[by])
         counts: dict[str, dict[Review, int]] = {}
         with self._database.transaction() as connection:
-            for camera, verdict, count in connection.execute(query):
+            for camera, verdict, count in connection.execute(query.group_by("camera", "verdict")):
                 counts.setdefault(camera, {})[verdict or "unreviewed"] = count
         return counts
 

@@ -23,6 +23,10 @@ class Changes:
     messages: list[Message] = field(default_factory=list)
     preview: bytes | None = None
 
+    def note(self, record: AlarmRecord) -> None:
+        """A copy, since it is saved in another thread."""
+        self.alarms[record.id] = record.model_copy(deep=True)
+
     def then(self, later: "Changes") -> "Changes":
         return Changes(
             self.alarms | later.alarms,

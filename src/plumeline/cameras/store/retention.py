@@ -51,7 +51,8 @@ def prune(database: Database, keep: Keep, destinations: Sequence[Destination] = 
     _forget_cameras(database, keep, destinations)
     size = select(func.sum(pictures.c.bytes)).where(pictures.c.alarm == alarms.c.id).scalar_subquery()
     is_old = alarms.c.closed < database.now - keep.days * _DAY
-    query = select(alarms.c.id, func.coalesce(size, 0), _DISPENSABLE, is_old).order_by("id")
+    query = select(alarms.c.id, func.coalesce(size, 0), _DISPENSABLE, is_old)
+    query = query.order_by(alarms.c.shadow.desc(), "id")  # in the order in which they give way
     with database.transaction() as connection:
         rows = connection.execute(query).all()
     limit = keep.gigabytes * 1e9

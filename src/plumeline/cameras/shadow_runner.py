@@ -1,0 +1,47 @@
+"""Showing a camera's pictures to the shadow, in order and apart from the looks, which never wait for it."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+
+from plumeline.cameras.asking import Asker
+from plumeline.cameras.recorder import Recorder
+from plumeline.cameras.shadowing import ChampionsLook
+from plumeline.core.errors import NotFound, PlumelineError
+
+log = logging.getLogger(__name__)
+
+_MOST_WAITING = 8
+
+
+class ShadowRunner:
+    def __init__(self, recorder: Recorder, asker: Asker, save: Callable[[], None]) -> None:
+        self._recorder = recorder
+        self._asker = asker
+        self._save = save
+        self._waiting: asyncio.Queue[ChampionsLook] = asyncio.Queue(_MOST_WAITING)
+
+    def offer(self, look: ChampionsLook) -> None:
+        if self._waiting.full():
+            self._waiting.get_nowait()
+        self._waiting.put_nowait(look)
+
+    async def _take(self, look: ChampionsLook) -> None:
+        try:
+            reply = await self._asker.ask_shadow(look.camera, look.frame.data, look.reply)
+        except NotFound:
+            self._recorder.end_shadow(time.time())
+        except PlumelineError:  # the node has counted it, and the next look finds the gap
+            return
+        else:
+            self._recorder.shadow_looked(look, reply)
+        if self._recorder.changes.alarms:
+            self._save()
+
+    async def run(self) -> None:
+        while True:
+            try:
+                await self._take(await self._waiting.get())
+            except Exception:  # any other task's fault ends the watcher
+                log.exception("The shadow's look at %s failed.", self._recorder.name)
