@@ -26,7 +26,7 @@ class Trunk(nn.Module):
 
 
 def _layout() -> dict:
-    """The trunk takes the place of the stock stages. Every layer keeps its number, which the head refers to."""
+    """The trunk replaces the stock stages. Every layer keeps its number, which the head refers to."""
     layout, (_, c3, c4, c5) = stock_layout(), Trunk().backbone.channels
     ultralytics.nn.tasks.TorchVision = Trunk  # the one kind of layer that may give several outputs
     layers = [[-1, 1, "nn.Identity", []] for _ in range(_STOCK_POOLING)]
