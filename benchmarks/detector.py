@@ -1,42 +1,51 @@
-"""The starter detector over HTTP against YOLO26n's OpenVINO export."""
+"""The starter detector over HTTP against YOLO26n's OpenVINO export, at rectangular inputs."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import requests
 from support.servers import Process, clean_environment, eventually
 
 from benchmarks.bench import SIZES, Bench
 from benchmarks.peers import yolo
-from benchmarks.timing import latencies, over_http, rates, show
+from benchmarks.timing import Call, latencies, over_http, rates, show
 from plumeline.core.geometry import bucket_for
 from plumeline.processes.ports import free_ports
 
+CLOSE = 1024
+"""The long side at which the peer sees about as much as our closer look does at 1080p."""
 
-def run(bench: Bench) -> None:
-    [served], [port] = (v for v in bench.stack.status()["loaded"] if v["version"] == 1), free_ports(1)
-    print(f"Ours: {served['image_size']} px, {served['precision']}")
-    exported, url = yolo.export(bench.folder / "yolo", 640), f"http://127.0.0.1:{port}"
+
+@contextmanager
+def behind_litserve(exported: Path) -> Iterator[Call]:
+    [port] = free_ports(1)
     command = [sys.executable, "-m", "benchmarks.peers.lit_yolo", exported, port]
-    server = Process(command, clean_environment(), bench.folder / "litserve.log")
+    server = Process(command, clean_environment(), exported.with_suffix(".log"))
     try:
-        eventually(lambda: requests.get(f"{url}/health", timeout=5).ok)
-        route, in_process = f"{bench.stack.url}/predictions/dcnfyolo", yolo.Predict(exported)
-        ours = over_http(f"{route}?tile=false")
-        form = over_http(f"{url}/predict", form_field="request")
-        for name, size in SIZES.items():
-            small = yolo.Predict(
-                yolo.export(bench.folder / f"yolo-{name}", bucket_for(size, served["image_size"])[::-1])
-            )
-            calls = {
-                "ours over HTTP, in one pass": ours,
-                "ours at the defaults": over_http(route),
-                "YOLO26n in-process": in_process,
-                "at our input size": small,
-                "behind LitServe": form,
-            }
-            show(f"{name}, one client", latencies(calls, bench.photos(size), turns=10), "ms")
-        for name, size in SIZES.items():
-            calls, first = {"ours": ours, "behind LitServe": form}, size == SIZES["640×480"]
-            show(f"{name}, four clients", rates(calls, bench.photos(size), warming=4 * first), "/s")
+        eventually(lambda: requests.get(f"http://127.0.0.1:{port}/health", timeout=5).ok)
+        yield over_http(f"http://127.0.0.1:{port}/predict", form_field="request")
     finally:
         server.kill()
+
+
+def run(bench: Bench) -> None:
+    [served] = (v for v in bench.stack.status()["loaded"] if v["version"] == 1)
+    print(f"Ours: {served['image_size']} px, {served['precision']}")
+    route = f"{bench.stack.url}/predictions/dcnfyolo"
+    one_pass, defaults = over_http(f"{route}?tile=false"), over_http(route)
+    for name, size in SIZES.items():
+        photos = bench.photos(size)
+        same, close = (
+            yolo.export(bench.folder / f"yolo-{name}-{side}", bucket_for(size, side)[::-1])
+            for side in (served["image_size"], CLOSE)
+        )
+        if max(size) > CLOSE:
+            calls = {"ours": defaults, f"YOLO26n at {CLOSE}, in-process": yolo.Predict(close)}
+            show(f"{name} at the defaults", latencies(calls, photos, turns=8), "ms")
+        with behind_litserve(same) as lit:
+            calls = {"ours": one_pass, "YOLO26n at our size, in-process": yolo.Predict(same), "LitServe": lit}
+            show(f"{name} in one pass", latencies(calls, photos, turns=8), "ms")
+            del calls["YOLO26n at our size, in-process"]
+            show(f"{name} in one pass, four clients", rates(calls, photos, warming=3), "/s")

@@ -45,9 +45,13 @@ def fresh(folder: Path, layout: dict | None = None) -> ultralytics.YOLO:
     return ultralytics.YOLO(file, task="detect")
 
 
+def exported(weights: Path, size: int | tuple[int, int]) -> Path:
+    return Path(ultralytics.YOLO(weights).export(format="openvino", imgsz=size))
+
+
 def export(folder: Path, size: int | tuple[int, int]) -> Path:
     fresh(folder).save(weights := folder / "yolo26n.pt")
-    return Path(ultralytics.YOLO(weights).export(format="openvino", imgsz=size))
+    return exported(weights, size)
 
 
 class Predict:
