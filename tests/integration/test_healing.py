@@ -73,6 +73,12 @@ def in_flight(stack):
     return sum(loaded["in_flight"] for loaded in stack.status()["loaded"])
 
 
+def test_a_worker_on_a_cpu_holds_no_pytorch_and_mlflow_is_one_process(stack, worker):
+    libraries = " ".join(region.path for region in worker.memory_maps())
+    assert "libopenvino" in libraries and "libtorch" not in libraries
+    assert len(stack.process.family("mlflow", "server")) == 1
+
+
 class TestWorkers:
     def test_one_that_does_not_load_or_breaks_fails_no_request(self, stack, worker, sabotage):
         with Load(stack) as load:

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import cache
 
 from plumeline.core.errors import Unavailable
-from plumeline.core.settings import load_settings
 
 _PROBE_SECONDS = 180
 
@@ -58,6 +57,8 @@ def _probe() -> Devices:
 
 @cache
 def devices() -> Devices:
+    from plumeline.core.settings import load_settings  # a worker is told its device, and starts without it
+
     wanted = load_settings().device
     found = Devices((), "PLUMELINE_DEVICE asks for it.") if wanted == "cpu" else _probe()
     if wanted == "cuda" and not found.gpus:

@@ -63,18 +63,8 @@ class _Service:
 
 def _mlflow(child: Child, home: Path, port: int) -> _Service:
     """Artifacts go through the server, so the database holds no path and the home can be moved."""
-    command = [
-        sys.executable,
-        "-m",
-        "mlflow",
-        "server",
-        "--host",
-        _LOOPBACK,
-        "--port",
-        str(port),
-        "--workers",
-        "1",
-    ]
+    command = [sys.executable, "-m", "plumeline.registry.server", "server"]
+    command += ["--host", _LOOPBACK, "--port", str(port), "--workers", "1"]
     command += ["--backend-store-uri", f"sqlite:///{quote(str(home), safe='/ ')}/mlflow.db"]
     command += ["--artifacts-destination", (home / "artifacts").as_uri(), "--uvicorn-opts", "--no-access-log"]
     environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}

@@ -245,7 +245,7 @@ class Pool:
             await self._staff(slot, wanted)
 
     async def fit_workers(self, quiet_seconds: float) -> None:
-        """A champion has all its workers only while it is busy, because each holds half a gigabyte."""
+        """A champion has all its workers only while it is busy, because each holds a copy of it."""
         for slot in list(self.slots.values()):
             if self.slots.get(slot.key) is slot and not self.precedence.may_be_paused(slot.key):
                 await self._tend(slot, quiet_seconds)
