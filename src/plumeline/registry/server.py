@@ -15,5 +15,5 @@ def _become(command: list[str], extra_env: Mapping[str, str], **_: object) -> No
 
 
 if __name__ == "__main__":
-    mlflow.server._exec_cmd = _become
+    mlflow.server._exec_cmd = _become  # type: ignore[assignment]
     mlflow.cli.cli()

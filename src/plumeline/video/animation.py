@@ -8,7 +8,7 @@ from PIL import Image
 
 from plumeline.core.errors import BrokenMedia
 from plumeline.media import images
-from plumeline.video.sources import Damage, Decoded, Timing, check_frame_size
+from plumeline.video.sources import Damage, Decoded, Timing, Wanted, check_frame_size
 
 _PAGE_SECONDS = 1.0
 _UNTIMED_FRAME_SECONDS = 0.1  # as browsers show them
@@ -45,7 +45,8 @@ class Animation:
         with suppress(BrokenMedia):
             yield from (timing for _, timing in self._pages())
 
-    def frames(self) -> Generator[Decoded | Damage, None, None]:
+    def frames(self, wanted: Wanted) -> Generator[Decoded | Damage, None, None]:
+        """All of them, since each may be drawn over the last."""
         if images.has_lost_data(self._data):
             yield Damage()
         try:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from typing import IO, Self
 
@@ -16,13 +16,13 @@ from plumeline.video.animation import Animation
 from plumeline.video.clock import Clock
 from plumeline.video.display import Display
 from plumeline.video.recording import Recording
-from plumeline.video.sources import Damage, Decoded, Source, check_frame_size
+from plumeline.video.sampling import ROUNDING, Sampler
+from plumeline.video.sources import Damage, Decoded, Skipped, Source, check_frame_size
 
 DEFAULT_FPS = 2
 _LEAST_SAMPLES = 30
 """A short clip may be a time-lapse, in which a tenth of a second is a long time."""
 _SHORT_SECONDS = _LEAST_SAMPLES / DEFAULT_FPS
-_ROUNDING = 1e-4
 _ANIMATIONS = ("GIF", "PNG", "WEBP", "TIFF", "HEIF", "AVIF")
 _STREAM_FORMATS = {"JPEG": "mjpeg", "PNG": "png_pipe", "PPM": "ppm_pipe"}
 
@@ -94,7 +94,8 @@ class Video:
         self._source = _open(file)
         self._interval = interval
         self._clock = Clock(interval)
-        self._decoded = self._source.frames()
+        self._held = ExitStack()
+        self._held.callback(self._source.close)
         self._interrupted = False
         self._display: Display | None = None
         self._stored_size: Size | None = None
@@ -110,8 +111,7 @@ class Video:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._decoded.close()
-        self._source.close()
+        self._held.close()
 
     @property
     def notes(self) -> list[str]:
@@ -136,14 +136,14 @@ class Video:
         if self.duration >= _SHORT_SECONDS and not self._interval:
             return DEFAULT_FPS
         clock = Clock(self._interval)
-        length = _ROUNDING
+        length = ROUNDING
         with closing(self._source.timings()) as timings:
             for timing in timings:
                 length = clock.tick(timing.stamp, timing.step) + (self._interval or timing.step)
                 if length >= _SHORT_SECONDS or self._interrupted:
                     return DEFAULT_FPS
         # A whole multiple, so that a short clip's samples include those that a longer one would have.
-        return DEFAULT_FPS * math.ceil(_SHORT_SECONDS / length - _ROUNDING)
+        return DEFAULT_FPS * math.ceil(_SHORT_SECONDS / length - ROUNDING)
 
     def _frame(self, index: int, time: float, decoded: Decoded) -> Frame:
         picture = decoded.picture
@@ -160,29 +160,31 @@ class Video:
         Raises BrokenMedia last, if any part was unreadable.
         """
         rate = fps or self._default_fps()
+        sampler, ahead = Sampler(rate, self._clock), Sampler(rate, Clock(self._interval))
         index = -1
-        time = due = 0.0
         damaged_at = passed_over = None
         is_cut = False
         try:
-            for decoded in self._decoded:
+            for found in self._held.enter_context(closing(self._source.frames(ahead.takes))):
                 if self._interrupted:
                     raise EOFError
-                if isinstance(decoded, Damage):
-                    damaged_at = time if damaged_at is None else damaged_at
+                if isinstance(found, Damage):
+                    damaged_at = sampler.time if damaged_at is None else damaged_at
                     continue
                 index += 1
-                time = self._clock.tick(decoded.timing.stamp, decoded.timing.step)
-                passed_over = decoded if time < due - _ROUNDING else None
-                if not passed_over:
-                    due = (math.floor((time + _ROUNDING) * rate) + 1) / rate
-                    yield self._frame(index, time, decoded)
+                passed_over = None
+                if isinstance(found, Skipped):
+                    sampler.passes(found.timing)
+                elif sampler.takes(found.timing):
+                    yield self._frame(index, sampler.time, found)
+                else:
+                    passed_over = found
         except EOFError:
             is_cut = True
         if passed_over and not fps:
-            yield self._frame(index, time, passed_over)
+            yield self._frame(index, sampler.time, passed_over)
         if is_cut:
-            raise _cut_off(time, damaged_at)
+            raise _cut_off(sampler.time, damaged_at)
         if self._display is None:
             raise BrokenMedia("The video has no frames that can be read. Send one that plays.")
         if damaged_at is not None:

@@ -20,7 +20,8 @@ from plumeline.video.containers import (
     open_container,
     video_tracks,
 )
-from plumeline.video.sources import Damage, Decoded, Timing, check_frame_size
+from plumeline.video.skipping import Coded, Skipper
+from plumeline.video.sources import Damage, Decoded, Skipped, Timing, Wanted, check_frame_size
 
 _ASSUMED_RATE = 25
 _HIGHEST_RATE = 240
@@ -109,15 +110,14 @@ class _Track:
         if self._ends_early(declared - reached, longest_step):
             raise EOFError
 
-    def _with_losses(self) -> Iterator[tuple[av.Packet, bool]]:
-        """Each packet, and whether data is missing there."""
+    def _with_losses(self) -> Iterator[Coded]:
         if self.container.format.name != "mpegts":
-            yield from ((packet, packet.is_corrupt) for packet in self._packets())
+            yield from (Coded(packet, packet.is_corrupt) for packet in self._packets())
             return
         # FFmpeg overlooks some lost packets, and takes the join of two whole recordings for one.
         loss = transport_stream.first_loss(self._part.reopened(), self._stream.id)
         for packet in self._packets():
-            yield packet, loss is not None and (not packet.size or (packet.pos or 0) >= loss)
+            yield Coded(packet, loss is not None and (not packet.size or (packet.pos or 0) >= loss))
 
     def _decode(self, packet: av.Packet) -> Iterator[Decoded | Damage]:
         if self._codec.name in ("h264", "hevc") and packets.has_hole(bytes(packet)):
@@ -135,23 +135,28 @@ class _Track:
                 yield Damage()
             yield Decoded(picture, Timing(picture.time, self._step), self._aspect)
 
-    def frames(self) -> Iterator[Decoded | Damage]:
+    def frames(self, wanted: Wanted | None) -> Iterator[Decoded | Skipped | Damage]:
         check_frame_size(self._stream.width, self._stream.height)
+        skipper = Skipper(self._stream, self._step, wanted)
         waiting = 0  # packets since the last frame
         started = False
-        for packet, lacks_data in self._with_losses():
+        for packet, lacks_data, skip in skipper.plan(self._with_losses()):
             if lacks_data:
                 yield Damage()
-            if not packet.is_discard and packet.size:
+            if not packet.is_discard and packet.size and skip == "DEFAULT":
                 waiting += 1
                 # Frames before the first key frame have nothing to build on, and are dropped.
                 if waiting == _MOST_DELAY or (packet.is_keyframe and waiting > 1 and not started):
                     yield Damage()
             started = started or packet.is_keyframe
+            self._codec.skip_frame = skip
             for decoded in self._decode(packet):
                 if isinstance(decoded, Decoded):
                     waiting = 0
                     started = True
+                    yield from skipper.skipped_before(decoded.picture)
+                else:
+                    skipper.stop()
                 yield decoded
 
 
@@ -207,7 +212,7 @@ class Recording:
                 with track.container:
                     yield from track.timings()
 
-    def frames(self) -> Generator[Decoded | Damage, None, None]:
+    def frames(self, wanted: Wanted) -> Generator[Decoded | Skipped | Damage, None, None]:
         for bounds in itertools.pairwise(self._bounds):
             try:
                 track = self._unread or self._open(*bounds)
@@ -217,7 +222,7 @@ class Recording:
             self._unread = None
             with track.container:
                 try:
-                    yield from track.frames()
+                    yield from track.frames(None if bounds[0] else wanted)
                 except (av.FFmpegError, IndexError):  # PyAV's IndexError: a track began part-way
                     raise EOFError from None
         if self._cut:

@@ -1,6 +1,6 @@
 """What the readers of recordings and of animations give to `Video`."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Protocol
@@ -26,6 +26,17 @@ class Decoded:
     pixel_aspect: Fraction = Fraction(1)
 
 
+@dataclass(frozen=True)
+class Skipped:
+    """Stands for a frame that was not wanted, and so not decoded."""
+
+    timing: Timing
+
+
+Wanted = Callable[[Timing], bool]
+"""Is asked of each frame from the first, in the order shown, and ahead of its decoding."""
+
+
 class Damage:
     """Stands among the frames where some could not be read."""
 
@@ -42,7 +53,7 @@ class Source(Protocol):
         """Of each frame, with as little decoding as possible."""
         ...
 
-    def frames(self) -> Generator[Decoded | Damage, None, None]:
+    def frames(self, wanted: Wanted) -> Generator[Decoded | Skipped | Damage, None, None]:
         """In the order shown. Raises EOFError if the file holds less than it declares."""
         ...
 
