@@ -4,7 +4,9 @@ import io
 import math
 import tempfile
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,10 +15,10 @@ from typing import Generic, TypeVar
 from plumeline.client import Client
 from plumeline.core.errors import BrokenMedia, CannotSee, PlumelineError, TooLarge
 from plumeline.core.geometry import Pixels, fitted
-from plumeline.core.limits import MAX_IMAGE_BYTES
+from plumeline.core.limits import MAX_IMAGE_BYTES, MAX_VIDEO_VERSIONS
 from plumeline.media import images, overlay
 from plumeline.schema.prediction import Reply, with_odds
-from plumeline.schema.video_lines import FrameLine, Summary
+from plumeline.schema.video_lines import ErrorLine, FrameLine, Summary, model_of
 from plumeline.video.alarms import lowest_confidence
 from plumeline.video.analysis import ClipAnalysis
 from plumeline.video.annotation import frames_at, write_annotated
@@ -109,6 +111,15 @@ class ClipResult:
     """Why it did not see all of the clip."""
 
 
+def _result_of(lines: list[FrameLine], ending: Summary | ErrorLine) -> ClipResult:
+    """Raises unless the fault, if any, lies in the clip."""
+    if isinstance(ending, Summary):
+        return ClipResult(lines, ending, None)
+    if not isinstance(error := ending.error(), BrokenMedia | CannotSee):
+        raise error
+    return ClipResult(lines, ending.partial, plain(error) if isinstance(error, BrokenMedia) else None)
+
+
 @dataclass(frozen=True)
 class Playback:
     """A copy of a clip with results drawn on it, at the file's own pace."""
@@ -126,6 +137,8 @@ class Clip:
         self._jobs = jobs
         with Video(io.BytesIO(data)) as video:
             self._duration = video.duration
+        self._seen: dict[tuple[Ref, float | None], ClipResult] = {}
+        """By version and interval."""
         self._drawings: dict[Hashable, Playback] = {}
         self.interval: float | None = None
         """The real seconds between its frames, for a time-lapse."""
@@ -133,34 +146,49 @@ class Clip:
     def _share(self, time: float) -> float:
         return min(1, time / (self._duration or time + 60))
 
-    def _fetch(self, client: Client, ref: Ref, interval: float | None, progress: Progress) -> ClipResult:
-        """At the lowest confidence, from which any other follows."""
-        lines: list[FrameLine] = []
-        try:
-            with _VIDEOS_AT_ONCE:
-                for line in client.video(
-                    ref.model, self._data, ref.number, interval=interval, confidence=_FLOOR
-                ):
-                    if isinstance(line, Summary):
-                        summary = line
-                    else:
-                        lines.append(line)
-                        # A time-lapse's real length is unknown, so its bar only creeps.
-                        progress(line.frame / (line.frame + 100) if interval else self._share(line.time))
-        except (BrokenMedia, CannotSee) as error:
-            if not (error.partial and lines):
-                raise
-            return ClipResult(lines, error.partial, plain(error) if isinstance(error, BrokenMedia) else None)
-        return ClipResult(lines, summary, None)
+    def _fetch(self, client: Client, refs: Sequence[Ref], interval: float | None, progress: Progress) -> None:
+        """At the lowest confidence, from which any other follows. Raises the first failure, last."""
+        lines: dict[str, list[FrameLine]] = defaultdict(list)
+        endings: dict[str, Summary | ErrorLine] = {}
+        versions = [(ref.model, ref.number) for ref in refs]
+        with _VIDEOS_AT_ONCE:
+            for line in client.video_through(versions, self._data, interval=interval, confidence=_FLOOR):
+                if isinstance(line, FrameLine):
+                    lines[str(line.model)].append(line)
+                    # A time-lapse's real length is unknown, so its bar only creeps.
+                    progress(line.frame / (line.frame + 100) if interval else self._share(line.time))
+                else:
+                    endings[str(model_of(line))] = line
+        failures = []
+        for ref, version in zip(refs, lines, strict=True):
+            try:
+                self._seen[ref, interval] = _result_of(lines[version], endings[version])
+            except PlumelineError as error:
+                failures.append(error)
+        if failures:
+            raise failures[0]
+
+    def _fetch_together(
+        self, client: Client, refs: Sequence[Ref], interval: float | None, progress: Progress
+    ) -> None:
+        """The node then decodes it once. A version that this leaves without a result is asked alone."""
+        with suppress(PlumelineError):
+            self._fetch(client, refs, interval, progress)
 
     def answers(
         self, client: Client, refs: Sequence[Ref], step: Step, sensitivity: int = NEUTRAL
     ) -> Answers[ClipResult]:
         """Raises CannotSee for a clip in which no version could see, nor found smoke."""
+        interval = self.interval
+        if len(new := [ref for ref in refs if (ref, interval) not in self._seen][:MAX_VIDEO_VERSIONS]) > 1:
+            doing = f"{' and '.join(ref.title for ref in new)} are looking."
+            fetch = partial(self._fetch_together, client, new, interval)
+            self._jobs.result((*new, interval), fetch, partial(step, doing))
 
         def ask(ref: Ref, progress: Progress) -> ClipResult:
-            fetch = partial(self._fetch, client, ref, self.interval)
-            seen = self._jobs.result((ref, self.interval), fetch, progress)
+            if (ref, interval) not in self._seen:
+                self._jobs.result((ref, interval), partial(self._fetch, client, [ref], interval), progress)
+            seen = self._seen[ref, interval]
             threshold = threshold_at(seen.lines[0].own_threshold, sensitivity)
             analysis = ClipAnalysis(seen.summary.model, threshold)
             lines = [analysis.add(line, line.time, line.frame, line.latency) for line in seen.lines]

@@ -1,8 +1,8 @@
 """The Python client of the HTTP API."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, nullcontext
 from typing import Any, Literal, Self
 from urllib.parse import quote
 
@@ -18,7 +18,7 @@ from plumeline.schema.pictures import Picture, as_file
 from plumeline.schema.prediction import Box, Reply
 from plumeline.schema.shadow import Judgement
 from plumeline.schema.status import NodeStatus
-from plumeline.schema.video_lines import VIDEO_LINE, ErrorLine, FrameLine, Summary
+from plumeline.schema.video_lines import VIDEO_LINE, ErrorLine, FrameLine, Summary, VideoLine
 
 Media = bytes | str | os.PathLike[str]
 """A file's bytes, or its path."""
@@ -176,17 +176,41 @@ class Client:
         A video that is damaged, or blind throughout, raises at its end, with the summary as the error's
         `partial`. That summary is also yielded first if it holds an alarm, and never if it holds none.
         """
-        path = _path("videos", model, ref)
-        query = _query(confidence, tile, ignore)
-        with self._request(path, video, stream=True, fps=fps, interval=interval, **query) as response:
+        lines = self.video_through(
+            [(model, ref)], video, fps=fps, interval=interval, confidence=confidence, tile=tile, ignore=ignore
+        )
+        with closing(lines):
+            for line in lines:
+                if isinstance(line, ErrorLine):
+                    if line.partial.alarms:
+                        yield line.partial
+                    raise line.error()
+                yield line
+
+    def video_through(
+        self,
+        versions: Sequence[tuple[str, int | str | None]],
+        video: Media,
+        *,
+        fps: float | None = None,
+        interval: float | None = None,
+        confidence: float | None = None,
+        tile: Tile = None,
+        ignore: Sequence[Box] = (),
+    ) -> Generator[VideoLine, None, None]:
+        """One video, sent and decoded once, through up to four pairs of a model and a ref.
+
+        Each frame has a line for each, in their order. Each ends with a summary or an error line.
+        """
+        first, *others = versions
+        also = [model if ref is None else f"{model}/{ref}" for model, ref in others]
+        query = _query(confidence, tile, ignore) | {"fps": fps, "interval": interval, "also": also}
+        unfinished = len(versions)
+        with self._request(_path("videos", *first), video, stream=True, **query) as response:
             try:
                 for text in response.iter_lines(chunk_size=2**16):
-                    if isinstance(line := VIDEO_LINE.validate_json(text), ErrorLine):
-                        if line.partial.alarms:
-                            yield line.partial
-                        raise line.error()
-                    yield line
-                    if isinstance(line, Summary):
+                    yield (line := VIDEO_LINE.validate_json(text))
+                    if not isinstance(line, FrameLine) and not (unfinished := unfinished - 1):
                         return
             except requests.RequestException as error:
                 raise self._unreachable() from error

@@ -244,6 +244,28 @@ class TestVideo:
             (2, 3, 5.5)
         ]
 
+    @pytest.mark.parametrize("kept", [1, 0.8])
+    def test_two_versions_at_once_say_what_each_says_alone(self, stack, tmp_path, kept):
+        data = smoke_clip(tmp_path / "a.mkv").read_bytes()
+        data = data[: int(kept * len(data))]
+
+        def told(path):
+            return [line | {"latency": 0} for line in lines(stack.post(f"/videos/{path}", data))]
+
+        together = told("dcnfyolo?fps=1&also=bepanet/1")
+        assert (together[0::2], together[1::2]) == (told("dcnfyolo?fps=1"), told("bepanet?fps=1"))
+        through = stack.client.video_through([("dcnfyolo", None), ("bepanet", 1)], data, fps=1)
+        assert [line.type for line in through] == [line["type"] for line in together]
+
+    def test_further_versions_are_checked_before_the_upload(self, stack):
+        for also, words in {
+            "dcnfyolo/1": "named twice",
+            "smoke": "no model",
+            "a/b/c": "also",
+            "bepanet/7&also=bepanet/8&also=bepanet/9": "PLUMELINE_MAX_LOADED",
+        }.items():
+            assert words in stack.post(f"/videos/dcnfyolo?also={also}", b"").json()["message"]
+
     def test_a_zone_outside_the_picture_is_refused(self, stack, tmp_path):
         for route, data in (("predictions", PHOTO), ("videos", smoke_clip(tmp_path / "a.mp4").read_bytes())):
             response = stack.post(f"/{route}/dcnfyolo?ignore=700,0,900,100", data)

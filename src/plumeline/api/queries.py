@@ -8,11 +8,14 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema
 
 from plumeline.core.errors import InvalidRequest
+from plumeline.core.limits import MAX_VIDEO_VERSIONS
 from plumeline.schema.options import DEFAULT_TILE, parse_tile, parse_zone
 from plumeline.schema.prediction import Box, Format
 
 Fields = Iterable[tuple[str, Any]]
 """Names and values from a query, a form or a JSON body."""
+Version = tuple[str, str | None]
+"""A model, and a number or an alias. None is the live champion."""
 
 _TEXT = WithJsonSchema({"type": "string"})
 
@@ -45,13 +48,15 @@ class _Query(_Looking):
 
     @classmethod
     def of(cls, fields: Fields) -> Self:
-        """Zones add up. Any other option that comes twice must have one value, or one would be dropped."""
+        """Lists add up. Any other option that comes twice must have one value, or one would be dropped."""
         values: dict[str, Any] = {"ignore": []}
         for name, value in fields:
             if value is None and name in cls.model_fields:
                 continue
             if name == "ignore":
                 values[name] += _zones_in(value)
+            elif name == "also":
+                values.setdefault(name, []).append(value)
             elif str(values.setdefault(name, value)).lower() != str(value).lower():
                 raise InvalidRequest(f"{name[:60]} is given twice, with different values. Give it once.")
         try:
@@ -93,3 +98,12 @@ class VideoQuery(_Query):
         le=86400,
         description="The real seconds between frames, for a time-lapse or a stream without a clock",
     )
+    also: list[Annotated[str, Field(pattern="^[^/]+(/[^/]+)?$")]] = Field(
+        default=[],
+        max_length=MAX_VIDEO_VERSIONS - 1,
+        description="Further versions to look at the same frames, each `model` or `model/ref`",
+    )
+
+    @property
+    def others(self) -> list[Version]:
+        return [(model, ref or None) for model, _, ref in (name.partition("/") for name in self.also)]

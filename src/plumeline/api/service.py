@@ -46,6 +46,7 @@ def _places(count: int, what: str) -> Budget:
 class Service:
     def __init__(self, settings: Settings, node: Node) -> None:
         self.node = node
+        self.max_loaded = settings.max_loaded
         self.metrics = Metrics(node)
         self.memory = Memory(settings.request_memory)
         self.image_places = _places(settings.max_requests, "images")

@@ -99,3 +99,7 @@ class ErrorLine(BaseModel):
 
 VideoLine = FrameLine | Summary | ErrorLine
 VIDEO_LINE = TypeAdapter[VideoLine](Annotated[VideoLine, Field(discriminator="type")])
+
+
+def model_of(line: VideoLine) -> ModelId:
+    return line.partial.model if isinstance(line, ErrorLine) else line.model

@@ -164,13 +164,17 @@ class Node:
             await self._discover(self._discovery)
         return self.serves(model)
 
+    def is_live(self, model: str, ref: str | None) -> bool:
+        live = self.serves(model).live
+        return live is not None and ref in (None, CHAMPION, str(live.key.version))
+
     async def lease(self, model: str, ref: str | None) -> Lease:
         """`champion` means the live version, which differs from the alias during a rollout."""
         rollout = self.serves(model)
         lacks_champion = ref in (None, CHAMPION) and not rollout.live
         if not self._runtime.up or (lacks_champion and model in self._required):
             raise Unavailable(self._why_not_live(rollout))
-        if rollout.live and ref in (None, CHAMPION, str(rollout.live.key.version)):
+        if rollout.live and self.is_live(model, ref):
             return self._pool.lease_of(rollout.live)
         ref = ref or CHAMPION
         if not rollout.registry_problem and not rollout.knows(ref):

@@ -1,9 +1,8 @@
 """A copy of a video with its predictions drawn."""
 
 import bisect
-from collections.abc import Callable, Collection, Generator, Iterator, Sequence
-from contextlib import closing, suppress
-from itertools import islice
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -15,7 +14,6 @@ from plumeline.video.reader import Frame, Video
 from plumeline.video.writer import write_video
 
 _MAX_FPS = 15
-_EVERY_FRAME = 10**6
 _ALARM = (255, 120, 90)
 _BLIND = (225, 225, 225)
 
@@ -39,17 +37,15 @@ class _Painter:
         return drawn
 
 
-def _readable_frames(source: IO[bytes], fps: float) -> Generator[Frame, None, None]:
+def _readable(source: IO[bytes], choose: Callable[[Video], Iterator[Frame]]) -> Iterator[Frame]:
     """A damaged source gives what it can; the caller has heard of the damage from the server."""
     with Video(source) as video, suppress(BrokenMedia):
-        yield from video.frames(fps)
+        yield from choose(video)
 
 
 def frames_at(source: IO[bytes], indices: Collection[int], long_side: int) -> list[Pixels]:
     """The plain pictures of these frames, in order of time."""
-    with closing(_readable_frames(source, _EVERY_FRAME)) as frames:
-        wanted = (frame.pixels(long_side) for frame in frames if frame.index in indices)
-        return list(islice(wanted, len(indices)))
+    return [frame.pixels(long_side) for frame in _readable(source, lambda video: video.frames_at(indices))]
 
 
 def write_annotated(
@@ -63,7 +59,7 @@ def write_annotated(
     painters = [_Painter(*pair) for pair in zip(tracks, (overlay.ORANGE, overlay.BLUE), strict=False)]
 
     def frames() -> Iterator[tuple[float, Pixels]]:
-        for frame in _readable_frames(source, _MAX_FPS):
+        for frame in _readable(source, lambda video: video.frames(_MAX_FPS)):
             if on_time:
                 on_time(frame.time)
             pixels = frame.pixels(long_side)

@@ -1,7 +1,8 @@
 """Sampling a recording or an animation, as upright frames at their times."""
 
+import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from typing import IO, Self
@@ -17,12 +18,13 @@ from plumeline.video.clock import Clock
 from plumeline.video.display import Display
 from plumeline.video.recording import Recording
 from plumeline.video.sampling import ROUNDING, Sampler
-from plumeline.video.sources import Damage, Decoded, Skipped, Source, check_frame_size
+from plumeline.video.sources import Damage, Decoded, Skipped, Source, Wanted, check_frame_size
 
 DEFAULT_FPS = 2
 _LEAST_SAMPLES = 30
 """A short clip may be a time-lapse, in which a tenth of a second is a long time."""
 _SHORT_SECONDS = _LEAST_SAMPLES / DEFAULT_FPS
+_EVERY_FRAME = 10**6
 _ANIMATIONS = ("GIF", "PNG", "WEBP", "TIFF", "HEIF", "AVIF")
 _STREAM_FORMATS = {"JPEG": "mjpeg", "PNG": "png_pipe", "PPM": "ppm_pipe"}
 
@@ -160,12 +162,21 @@ class Video:
         Raises BrokenMedia last, if any part was unreadable.
         """
         rate = fps or self._default_fps()
-        sampler, ahead = Sampler(rate, self._clock), Sampler(rate, Clock(self._interval))
+        yield from self._sampled(rate, Sampler(rate, Clock(self._interval)).takes, with_last=not fps)
+
+    def frames_at(self, indices: Collection[int]) -> Iterator[Frame]:
+        """In order of time. It reads no further than the last of them."""
+        places = itertools.count()
+        frames = self._sampled(_EVERY_FRAME, lambda _: next(places) in indices, with_last=False)
+        return itertools.islice((frame for frame in frames if frame.index in indices), len(indices))
+
+    def _sampled(self, fps: float, wanted: Wanted, with_last: bool) -> Iterator[Frame]:
+        sampler = Sampler(fps, self._clock)
         index = -1
         damaged_at = passed_over = None
         is_cut = False
         try:
-            for found in self._held.enter_context(closing(self._source.frames(ahead.takes))):
+            for found in self._held.enter_context(closing(self._source.frames(wanted))):
                 if self._interrupted:
                     raise EOFError
                 if isinstance(found, Damage):
@@ -181,7 +192,7 @@ class Video:
                     passed_over = found
         except EOFError:
             is_cut = True
-        if passed_over and not fps:
+        if passed_over and with_last:
             yield self._frame(index, sampler.time, passed_over)
         if is_cut:
             raise _cut_off(sampler.time, damaged_at)
