@@ -113,6 +113,13 @@ def test_a_teacher_of_the_other_task_labels_frames_and_boxed_pictures(stack, syn
     assert "of which 3 have boxes" in printed and "35 training" in printed
 
 
+def test_a_teacher_of_the_same_model_can_see_every_batch(stack, synthetic):
+    arguments = "train", "dcnfyolo", "--data", synthetic, *as_parameters(distil="true"), "--teacher"
+    assert "also sees every batch" in stack.run(*arguments, "1").stdout
+    refused = stack.run(*arguments, "bepanet/1", status=1)
+    assert "needs a --teacher that is a version of dcnfyolo" in refused.stdout + refused.stderr
+
+
 @pytest.fixture(scope="module")
 def git_url(tmp_path_factory):
     folder = tmp_path_factory.mktemp("git")

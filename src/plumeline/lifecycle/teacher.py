@@ -74,7 +74,7 @@ class Teacher:
         pairs = zip(pictures, replies, strict=True)
         return list(filter(None, (taught(*pair, predictor.threshold, self._task) for pair in pairs)))
 
-    def teach(self, dataset: Dataset, unlabelled: Path | None, observer: Observer) -> None:
+    def teach(self, dataset: Dataset, unlabelled: Path | None, distils: bool, observer: Observer) -> None:
         """Validation is never model-labelled, so a segmenter's loses the images that have only boxes."""
 
         def is_complete(sample: Sample) -> bool:
@@ -85,9 +85,10 @@ class Teacher:
         complete = [*filter(is_complete, train), *(s for s in extra if s.has_smoke and is_complete(s))]
         pictures = [s for s in train if not is_complete(s)]
         pictures += [s for s in extra if not (s.has_smoke and is_complete(s))]
-        if not pictures and not extra:
+        if not (pictures or extra or distils):
             raise InvalidDataset(
-                "Every picture has its labels, so a teacher has nothing to add. Give --unlabelled."
+                "Every picture has its labels, so a teacher has nothing to add. "
+                "Give --unlabelled, or -P distil=true for a teacher of the same model."
             )
         observer.say(f"The teacher {self} labels {len(pictures)} pictures.")
         labelled = self._label(pictures, observer)

@@ -66,6 +66,8 @@ class _Start:
     """What the parent was trained on."""
     notice: str = ""
     teacher: str | None = None
+    watching: Network | None = None
+    """The teacher's network, if it sees every batch."""
 
 
 def _from_scratch(architecture: Architecture, recipe: Recipe, dataset: Dataset) -> _Start:
@@ -82,16 +84,27 @@ def _from_scratch(architecture: Architecture, recipe: Recipe, dataset: Dataset) 
         ) from None
 
 
+def _opened(registry: Registry, model: str, number: int) -> tuple[Spec, Network, list[Trace]]:
+    """A version's spec, its network and what it was trained on."""
+    with tempfile.TemporaryDirectory() as scratch:
+        spec = registry.download(model, number, folder := Path(scratch))
+        return spec, load_network(spec.architecture, folder / WEIGHTS), read_traces(folder)
+
+
+def _distils(request: Request, recipe: Recipe, teacher: Teacher | None) -> bool:
+    possible = teacher is not None and teacher.model == request.model
+    if recipe.distil and not possible:
+        raise InvalidRequest(f"distil=true needs a --teacher that is a version of {request.model}.")
+    return possible and (bool(devices().gpus) if recipe.distil is None else recipe.distil)
+
+
 def _from_version(registry: Registry, request: Request, recipe: Recipe) -> _Start:
     number = registry.resolve(request.model, request.parent or "")
-    with tempfile.TemporaryDirectory() as scratch:
-        spec = registry.download(request.model, number, folder := Path(scratch))
-        if fixed := set(request.options) & set(type(spec.architecture).model_fields):
-            raise InvalidRequest(
-                f"A fine-tuned version keeps its parent's architecture. Drop {', '.join(fixed)}."
-            )
-        network = load_network(spec.architecture, folder / WEIGHTS)
-        seen = read_traces(folder)
+    spec, network, seen = _opened(registry, request.model, number)
+    if fixed := set(request.options) & set(type(spec.architecture).model_fields):
+        raise InvalidRequest(
+            f"A fine-tuned version keeps its parent's architecture. Drop {', '.join(fixed)}."
+        )
     if "image_size" not in request.options:
         recipe = recipe.model_copy(update={"image_size": spec.image_size})
     if "lr" not in request.options:
@@ -103,7 +116,7 @@ def _from_version(registry: Registry, request: Request, recipe: Recipe) -> _Star
 def _workspace(settings: Settings, start: _Start, dataset: Dataset, rank: int) -> Iterator[Path]:
     """The same job always gets the same folder, which is how running it again resumes it."""
     fingerprints = [dataset.record(samples).fingerprint for samples in dataset.splits.values()]
-    job = f"{start.architecture!r}{start.recipe!r}{start.parent}{fingerprints}{rank}"
+    job = f"{start.architecture!r}{start.recipe!r}{start.parent}{start.teacher}{fingerprints}{rank}"
     folder = settings.home / "training" / hashlib.sha256(job.encode()).hexdigest()[:12]
     folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -173,11 +186,12 @@ def _prepare(
     if request.unlabelled and not request.teacher:
         raise InvalidRequest("Unlabelled pictures need a version to label them. Give --teacher.")
     teacher = Teacher(settings, registry, request.teacher, request.model) if request.teacher else None
+    distils = _distils(request, recipe, teacher)
     dataset = load_dataset(request.source, task)
     split_for_training(dataset)
     observer.say("\n".join(check(dataset, task).remarks()))
     if teacher:
-        teacher.teach(dataset, request.unlabelled, observer)
+        teacher.teach(dataset, request.unlabelled, distils, observer)
     require_splits(dataset, task)
     observer.say(
         f"{len(dataset.splits['train'])} training and {len(dataset.splits['val'])} validation images."
@@ -191,12 +205,17 @@ def _prepare(
     if teacher:
         notices = dict.fromkeys(filter(None, [start.notice, teacher.notice]))
         start = replace(start, teacher=str(teacher), notice=" ".join(notices))
+    if teacher and distils:
+        observer.say(f"The teacher {teacher} also sees every batch.")
+        start = replace(start, watching=_opened(registry, teacher.model, teacher.version)[1])
     return start, dataset
 
 
 def _trainer(start: _Start, dataset: Dataset, folder: Path, cluster: Cluster) -> Trainer:
     train, val = dataset.splits["train"], dataset.splits["val"]
-    return Trainer(start.network, start.architecture, start.recipe, train, val, folder, cluster)
+    return Trainer(
+        start.network, start.architecture, start.recipe, train, val, folder, cluster, start.watching
+    )
 
 
 def _lead(
