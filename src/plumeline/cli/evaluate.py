@@ -1,15 +1,18 @@
 """`plumeline evaluate` and `plumeline compare`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
 
 from plumeline.cli import output
-from plumeline.cli.arguments import AnyRef, Data, Json, Model, Negatives, Ref, SmokeClass, Split
+from plumeline.cli.arguments import DATA_HELP, AnyRef, Json, Model, Negatives, Ref, SmokeClass, Split
 
 if TYPE_CHECKING:
     from plumeline.lifecycle.evaluate import TestSet
     from plumeline.registry.versions import Registry
 
+Tests = Annotated[Path | None, Option(help=f"{DATA_HELP} Smoke-free photos alone will do.")]
 _NAMED_IMAGES = 10
 
 
@@ -36,10 +39,28 @@ def read_tests(
     return tests
 
 
+def _tests_or_negatives(
+    model: str, data: Path | None, negatives: Path | None, smoke_class: str | None, split: str
+) -> "TestSet":
+    from plumeline.core.errors import InvalidRequest
+    from plumeline.datasets.readers.tree import Tree
+    from plumeline.lifecycle.evaluate import TestSet
+
+    if data and (negatives or not Tree(data.expanduser().resolve()).is_photos_alone):
+        return read_tests(model, data, negatives, smoke_class, split)
+    if not (folder := data or negatives):
+        raise InvalidRequest("Give labelled pictures as --data, or smoke-free ones as --negatives.")
+    if smoke_class or split not in ("auto", "all"):
+        raise InvalidRequest("--smoke-class and --split describe a dataset with labels, and this has none.")
+    tests = TestSet.smoke_free(folder)
+    output.warn("\n".join(tests.remarks))
+    return tests
+
+
 def evaluate(
     model: Model,
     ref: Ref,
-    data: Data,
+    data: Tests = None,
     negatives: Negatives = None,
     smoke_class: SmokeClass = None,
     split: Split = "auto",
@@ -52,7 +73,7 @@ def evaluate(
 
     registry = open_registry()
     version = registry.resolve(model, ref)
-    tests = read_tests(model, data, negatives, smoke_class, split)
+    tests = _tests_or_negatives(model, data, negatives, smoke_class, split)
     with output.tracking("Predicting") as track:
         evaluation, run = Evaluator(load_settings(), registry, model, tests, track).evaluate(version)
     for warning in overlap_warnings(version, evaluation.seen, evaluation.same_view, len(evaluation.images)):
@@ -72,7 +93,7 @@ def compare(
     model: Model,
     first: AnyRef,
     second: AnyRef,
-    data: Data,
+    data: Tests = None,
     negatives: Negatives = None,
     smoke_class: SmokeClass = None,
     split: Split = "auto",
@@ -91,7 +112,7 @@ def compare(
     if task_of(first_model) != task_of(second_model):
         gives = " and ".join(f"{name} gives {task_of(name)}" for name in models)
         raise InvalidRequest(f"{gives}, whose metrics do not compare. Evaluate each by itself.")
-    tests = read_tests(first_model, data, negatives, smoke_class, split)
+    tests = _tests_or_negatives(first_model, data, negatives, smoke_class, split)
     with output.tracking("Predicting") as track:
         ours, theirs = (Evaluator(load_settings(), registry, name, tests, track) for name in models)
         comparison, run = ours.compare(first_version, second_version, theirs)

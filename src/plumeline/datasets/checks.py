@@ -89,10 +89,15 @@ def _leaks(train: Sequence[Sample], val: Sequence[Sample], overlaps: Sequence[Ov
     return [Leak(val=a.name, train=b.name, identical=a.digest == b.digest) for a, b in pairs]
 
 
-def require_labels(dataset: Dataset, samples: Sequence[Sample], task: Task | None, part: str) -> None:
-    first = f" The first problem: {dataset.problems[0]}" if dataset.problems else ""
-    if not any(sample.has_smoke for sample in samples):
-        raise InvalidDataset(f"No usable image in {part} has a smoke label. Add labelled images.{first}")
+def _first_problem(dataset: Dataset) -> str:
+    return f" The first problem: {dataset.problems[0]}" if dataset.problems else ""
+
+
+def require_usable(dataset: Dataset, samples: Sequence[Sample], task: Task | None, part: str) -> None:
+    """Smoke-free images alone will do."""
+    first = _first_problem(dataset)
+    if not samples:
+        raise InvalidDataset(f"There is no usable image in {part}.{first}")
     if len(dataset.problems) > len(dataset.samples):
         raise InvalidDataset(f"Most of the dataset cannot be read; see plumeline data check.{first}")
     if task == "masks" and (boxed := [sample for sample in samples if sample.mask is None]):
@@ -100,6 +105,14 @@ def require_labels(dataset: Dataset, samples: Sequence[Sample], task: Task | Non
             f"BEPA-Net needs masks or polygons, but {len(boxed)} images in {part} have a plain box, "
             f"such as {boxed[0].name}. Outline them, or use dcnfyolo."
         )
+
+
+def require_labels(dataset: Dataset, samples: Sequence[Sample], task: Task | None, part: str) -> None:
+    if not any(sample.has_smoke for sample in samples):
+        raise InvalidDataset(
+            f"No usable image in {part} has a smoke label. Add labelled images.{_first_problem(dataset)}"
+        )
+    require_usable(dataset, samples, task, part)
 
 
 def require_splits(dataset: Dataset, task: Task | None) -> None:

@@ -8,18 +8,17 @@ from typing import Self
 
 from plumeline.core.errors import InvalidRequest
 from plumeline.core.settings import Settings
-from plumeline.datasets.checks import require_labels
-from plumeline.datasets.loading import Source, load_dataset
+from plumeline.datasets.checks import require_usable
+from plumeline.datasets.loading import Source, load_dataset, load_pictures
 from plumeline.datasets.overlap import read_traces
-from plumeline.datasets.sample import Sample
+from plumeline.datasets.sample import Dataset, Sample
 from plumeline.datasets.splitting import samples_for_test, split_for_training
 from plumeline.evaluation import scoring
 from plumeline.evaluation.cache import Tracker, cached_predictions
 from plumeline.evaluation.comparison import Comparison, compare
 from plumeline.evaluation.report import write_report
 from plumeline.evaluation.results import Evaluation
-from plumeline.inference.engine import cuda_device
-from plumeline.inference.predictor import Predictor
+from plumeline.lifecycle.predictors import loaded
 from plumeline.models.catalog import task_of
 from plumeline.registry.runs import Run
 from plumeline.registry.versions import Registry
@@ -44,7 +43,7 @@ class TestSet:
         )
         if split == "auto":
             held_out = (name for name in ("val", "test") if any(s.has_smoke for s in dataset.splits[name]))
-            split = next(held_out, "all")
+            split = next(held_out, "val" if dataset.splits["val"] else "all")
         extra = dataset.negatives
         negatives = {sample.path for samples in extra.values() for sample in samples}
         if all_negatives and split == "val" and extra and not extra["val"]:
@@ -53,11 +52,24 @@ class TestSet:
             split_for_training(dataset)
         parts = {"test": samples_for_test(dataset), "all": dataset.samples}
         samples = parts[split] if split in parts else dataset.splits["val" if split == "val" else "train"]
-        require_labels(dataset, samples, task_of(model), f"the {split} split")
+        require_usable(dataset, samples, task_of(model), f"the {split} split")
         clear = sum(not sample.has_smoke for sample in samples)
-        remarks = [f"{len(samples)} images, {clear} of them smoke-free (split: {split}).", *dataset.notes]
+        remarks = [f"{len(samples)} images, {clear} of them smoke-free (split: {split})."]
         if (taken := sum(sample.path in negatives for sample in samples)) < len(negatives):
             remarks.append(f"{taken} of the {len(negatives)} negatives are in this split.")
+        return cls._of(dataset, samples, remarks)
+
+    @classmethod
+    def smoke_free(cls, folder: Path) -> Self:
+        """Every photo in the folder, to measure false alarms alone."""
+        dataset = load_pictures(folder)
+        require_usable(dataset, dataset.samples, None, str(folder))
+        remark = f"{len(dataset.samples)} images without labels, which all count as smoke-free."
+        return cls._of(dataset, dataset.samples, [remark])
+
+    @classmethod
+    def _of(cls, dataset: Dataset, samples: Sequence[Sample], remarks: Sequence[str]) -> Self:
+        remarks = [*remarks, *dataset.notes]
         if problems := dataset.problems:
             remarks.append(f"{len(problems)} problems, whose images are left out. The first: {problems[0]}")
         return cls(dataset.record(samples), samples, remarks)
@@ -83,10 +95,11 @@ class Evaluator:
     def evaluate(self, version: int) -> tuple[Evaluation, Run]:
         """Score the exported artefact at its own threshold, and record the result in a run."""
         samples, record = self._tests.samples, self._tests.record
-        with tempfile.TemporaryDirectory() as scratch:
-            files, report = Path(scratch, "version"), Path(scratch, "report")
-            spec = self._registry.download(self._model, version, files)
-            predictor = Predictor.load(files, version, cuda_device())
+        with (
+            loaded(self._registry, self._model, version) as (predictor, files),
+            tempfile.TemporaryDirectory() as scratch,
+        ):
+            spec, report = predictor.spec, Path(scratch)
             replies = cached_predictions(self._cache, predictor, samples, self._track)
             images, point = scoring.score(
                 spec.task, samples, replies, predictor.threshold, trained_on=read_traces(files)

@@ -1,6 +1,5 @@
 """`--teacher` and `--unlabelled`: adding a registered version's labels to the training split."""
 
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +10,7 @@ from plumeline.datasets.loading import Source, load_dataset, load_pictures
 from plumeline.datasets.overlap import Overlap, find_overlaps, trace_of
 from plumeline.datasets.sample import Dataset, Sample
 from plumeline.evaluation.cache import cached_predictions, reporting_to
-from plumeline.inference.engine import cuda_device
-from plumeline.inference.predictor import Predictor
+from plumeline.lifecycle.predictors import loaded
 from plumeline.models.catalog import task_of
 from plumeline.models.definition import Task
 from plumeline.registry.versions import Registry
@@ -67,9 +65,8 @@ class Teacher:
         return f"{self.model}/{self.version}"
 
     def _label(self, pictures: Sequence[Sample], observer: Observer) -> list[Sample]:
-        with tempfile.TemporaryDirectory() as scratch:
-            self.notice = self._registry.download(self.model, self.version, Path(scratch)).notice
-            predictor = Predictor.load(Path(scratch), self.version, cuda_device())
+        with loaded(self._registry, self.model, self.version) as (predictor, _):
+            self.notice = predictor.spec.notice
             replies = cached_predictions(self._cache, predictor, pictures, reporting_to(observer.progress))
         pairs = zip(pictures, replies, strict=True)
         return list(filter(None, (taught(*pair, predictor.threshold, self._task) for pair in pairs)))

@@ -127,6 +127,14 @@ class Tree:
             if image not in self.masks and not self.is_preview(image) and not self.is_instance_mask(image)
         }
 
+    @property
+    def is_photos_alone(self) -> bool:
+        """With nothing that could be a label, and not a dataset's `images`, whose labels lie beside it."""
+        return (
+            0 < len(self.photos) == len(self.files)
+            and not {comparable(folder.name) for folder in (self.root, self.root.parent)} & _IMAGE_WORDS
+        )
+
     def is_preview(self, image: Path) -> bool:
         return any(map(_PREVIEWS.search, self._telling_folders(image)))
 
