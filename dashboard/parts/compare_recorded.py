@@ -102,7 +102,7 @@ def _show_evaluations(link: Link, records: Records, dataset: DatasetRecord) -> N
 def compare_recorded(link: Link, names: Mapping[Ref, str]) -> None:
     records = {name: records_of(registry(), ref.model, [ref.number or 0])[0] for ref, name in names.items()}
     models = dict.fromkeys(ref.model for ref in names)
-    pins = {pin.dataset.fingerprint: pin for model in models for pin in Pins(registry(), model).all()}
+    pins = {pin.dataset.fingerprint: pin for model in models for pin in Pins(registry(), model).pictures()}
     datasets = datasets_of(list(records.values())) | {found: pin.dataset for found, pin in pins.items()}
     titles = {found: dataset.label for found, dataset in datasets.items()}
     fingerprint = link.choose(

@@ -7,7 +7,7 @@ import streamlit as st
 
 from plumeline.core.settings import load_settings
 from plumeline.lifecycle.recorded import Record
-from plumeline.registry.pins import Pin
+from plumeline.registry.pins import AnyPin, Pin
 from plumeline.registry.versions import Registry
 from plumeline.schema.spec import DatasetRecord
 
@@ -25,15 +25,18 @@ def _jobs() -> dict[tuple[object, ...], Job[None]]:
     return {}
 
 
-def _evaluate(where: Registry, record: Record, pin: Pin, progress: Progress) -> None:
+def _evaluate(where: Registry, record: Record, pin: AnyPin, progress: Progress) -> None:
     from plumeline.evaluation.cache import reporting_to  # these import the predictor
-    from plumeline.lifecycle.pins import evaluate_on_pin
+    from plumeline.lifecycle.pins import evaluate_on_pin, replay_on_pin
 
     versions = [record.version.number]
-    evaluate_on_pin(load_settings(), where, record.model, pin, versions, reporting_to(progress))
+    if isinstance(pin, Pin):
+        evaluate_on_pin(load_settings(), where, record.model, pin, versions, reporting_to(progress))
+    else:
+        replay_on_pin(load_settings(), where, record.model, pin, versions, reporting_to(progress))
 
 
-def _run(records: Mapping[str, Record], pin: Pin) -> None:
+def _run(records: Mapping[str, Record], pin: AnyPin) -> None:
     """Draws the page again if any of them got results."""
     succeeded = False
     for name, record in records.items():
@@ -41,7 +44,7 @@ def _run(records: Mapping[str, Record], pin: Pin) -> None:
         if key not in _jobs() or _jobs()[key].ends_within(0):
             _jobs()[key] = Job(partial(_evaluate, registry(), record, pin))
         try:
-            _jobs()[key].result(partial(waiting(place, "Evaluating"), f"{name} on {pin.dataset.label}."))
+            _jobs()[key].result(partial(waiting(place, "Evaluating"), f"{name} on {pin.record.label}."))
             place.empty()
             succeeded = True
         except Exception as error:
@@ -51,9 +54,18 @@ def _run(records: Mapping[str, Record], pin: Pin) -> None:
         st.rerun()
 
 
-def _is_running(record: Record, pin: Pin) -> bool:
+def _is_running(record: Record, pin: AnyPin) -> bool:
     job = _jobs().get((*record.identity, pin.uri))
     return job is not None and not job.ends_within(0)
+
+
+def offer_on_pin(records: Mapping[str, Record], pin: AnyPin, button: str) -> None:
+    if not visitor().may_act:
+        sign_in_form("evaluate versions")
+    elif st.button(button, type="primary"):
+        _run(records, pin)
+    elif running := {name: record for name, record in records.items() if _is_running(record, pin)}:
+        _run(running, pin)
 
 
 def offer_evaluation(records: Mapping[str, Record], dataset: DatasetRecord, pins: Mapping[str, Pin]) -> None:
@@ -67,9 +79,4 @@ def offer_evaluation(records: Mapping[str, Record], dataset: DatasetRecord, pins
             st.button("Compare on an upload", on_click=change, args=("on", "upload"))
         return
     notice("note", lack)
-    if not visitor().may_act:
-        sign_in_form("evaluate versions")
-    elif st.button("Evaluate now", type="primary"):
-        _run(records, pin)
-    elif running := {name: record for name, record in records.items() if _is_running(record, pin)}:
-        _run(running, pin)
+    offer_on_pin(records, pin, "Evaluate now")

@@ -1,4 +1,4 @@
-"""Choose registered versions, and compare them on an upload or on their records."""
+"""Choose registered versions, and compare them on an upload, on their records or on footage."""
 
 import streamlit as st
 
@@ -6,6 +6,7 @@ from plumeline.lifecycle.recorded import default_pair
 from plumeline.models.catalog import MODELS, task_of
 
 from logic.refs import MOST_VERSIONS, Ref, names_of, read_refs, title_of
+from parts.compare_footage import compare_on_footage
 from parts.compare_recorded import compare_recorded
 from parts.compare_upload import compare_on_upload
 from parts.link import Link
@@ -13,7 +14,7 @@ from parts.mistakes import FILTERS
 from parts.notices import notice
 from parts.registry_access import choose_model, label_of, no_such_model, registry
 
-VIEWS = {"upload": "An upload", "recorded": "Recorded evaluations"}
+VIEWS = {"upload": "An upload", "recorded": "Recorded evaluations", "footage": "Footage"}
 
 
 def choose_versions(link: Link, model: str, models: list[str]) -> list[Ref]:
@@ -53,7 +54,7 @@ def choose_versions(link: Link, model: str, models: list[str]) -> list[Ref]:
 def show(link: Link) -> None:
     models = registry().models()
     with st.container(horizontal=True, gap="medium"):
-        model = choose_model(link, models, resets=("versions", "dataset", *FILTERS))
+        model = choose_model(link, models, resets=("versions", "dataset", "footage", "recording", *FILTERS))
         view = link.choose(st.segmented_control, "Compare on", "on", VIEWS, "upload", required=True)
     if not model:
         no_such_model(link)
@@ -61,6 +62,8 @@ def show(link: Link) -> None:
         return
     elif view == "recorded":
         compare_recorded(link, names_of(refs))
+    elif view == "footage":
+        compare_on_footage(link, names_of(refs))
     else:
         link.publish()
         compare_on_upload(names_of(refs))

@@ -5,11 +5,15 @@ import shutil
 import pytest
 from safetensors.numpy import load_file, save_file
 from support.browser import open_page
+from support.footage import write_footage
+from support.graphs import saved_detector
 from support.photographs import write_photographs
-from support.registering import at_threshold, copy_version
+from support.registering import at_threshold, copy_version, register
 
 from plumeline.datasets.synthetic import write_dataset
+from plumeline.lifecycle.importing import read_detector
 from plumeline.lifecycle.starters import register_starters
+from plumeline.registry.runs import Run
 from plumeline.schema.spec import RESULTS, WEIGHTS, Spec
 
 MODEL = "dcnfyolo"
@@ -121,3 +125,56 @@ def test_newer_starters_are_registered_once_and_move_no_alias(stack):
     assert [version.number for version in registry.versions("bepanet")] == [4, 3, 2, 1]
     registry.client.delete_model_version("bepanet", "4")
     assert register_starters(registry) == [] and registry.state("bepanet").aliases == before
+
+
+@pytest.fixture(scope="module")
+def yolo(stack, tmp_path_factory):
+    """Imported detectors of red boxes. Version 1 is the champion, 2 is deaf, and 3 is as good as 1."""
+    for score in (0.85, 0.001, 0.9):
+        file = saved_detector(tmp_path_factory.mktemp("graph") / "best.onnx", candidates=[(0, [0, score])])
+        read_detector(file, None).write("yolo", folder := tmp_path_factory.mktemp("version"))
+        register(stack.registry, "yolo", folder)
+    stack.registry.set_alias("yolo", "champion", 1)
+    return "yolo"
+
+
+def test_footage_is_replayed_pinned_judged_and_shown(stack, yolo, tmp_path):
+    footage = write_footage(
+        tmp_path / "towers", {"<b>fire,ridge,60,300": "...nn######", "clear.mp4,tower,60,": "......"}
+    )
+    keen, deaf, other = stack.json("replay", yolo, "champion", 2, "bepanet/1", "--footage", footage)[
+        "versions"
+    ]
+    assert [one["overall"]["found"] for one in (keen, deaf)] == [1, 0] and other["model"] == "bepanet"
+    fire, clear = keen["recordings"]
+    assert fire["alarms"][0]["onset"] == 300 and (clear["path"], clear["alarms"]) == ("clear.mp4", [])
+    run = Run(stack.registry, keen["run_id"])
+    assert run.curve("found") == {0: 1} and run.read("replay/trade_off.png").startswith(b"\x89PNG")
+
+    assert (
+        "on the pinned footage towers: Fires found 1 of 1" in stack.run("data", "pin", yolo, footage).stdout
+    )
+    shutil.rmtree(footage)
+    with open_page(f"{stack.dashboard}/compare?model=yolo&on=footage&versions=1,2,3") as visitor:
+        visitor.sees(
+            "There is no replay of towers", "<b>fire: 2 of 11 frames were not seen", "0 of 1", "missed"
+        )
+        visitor.click("Replay now")
+        visitor.misses("There is no replay")
+        visitor.sees("The interval is wide", "Minutes from the first smoke", "False alarms a camera-day")
+
+    refusal = stack.run("promote", yolo, 2, status=1).stdout
+    assert (
+        "Refused: It misses 1 of the 1 fires that the champion finds in the pinned footage towers" in refusal
+    )
+    [archive] = (stack.home / "artifacts").rglob("samples.zip")
+    archive.write_bytes(b"damaged")
+    assert "towers is damaged in MLflow" in stack.run("promote", yolo, 3, status=2).stderr
+    stack.run("data", "unpin", yolo, "towers")
+
+
+def test_smoke_free_photos_alone_can_be_evaluated(stack, yolo, tmp_path):
+    photos = write_photographs(tmp_path / "clear", range(20), False) / "val/images"
+    assert "no labels that can be read" in stack.run("evaluate", yolo, 1, "--data", photos, status=2).stderr
+    metrics = stack.json("evaluate", yolo, 1, "--negatives", photos)["metrics"]
+    assert metrics["false_alarm_rate"] is not None and metrics["ap50"] is metrics["image_recall"] is None

@@ -17,4 +17,7 @@ Data = Annotated[Path, Option(help=DATA_HELP)]
 Negatives = Annotated[Path | None, Option(help="A folder of smoke-free photos.")]
 SmokeClass = Annotated[str | None, Option(help="The class that is smoke, if its name does not say so.")]
 Split = Annotated[str, Option(help="train, val, test or all. auto is val, or else test, or else all.")]
+Cameras = Annotated[
+    Path | None, Option(metavar="FILE", help="A cameras file, whose settings apply to the footage by name.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

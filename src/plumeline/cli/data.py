@@ -6,8 +6,9 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from plumeline.cli import output
-from plumeline.cli.arguments import DATA_HELP, Json, Model, Negatives, SmokeClass, Split
+from plumeline.cli.arguments import DATA_HELP, Cameras, Json, Model, Negatives, SmokeClass, Split
 from plumeline.cli.evaluate import open_registry, read_tests
+from plumeline.cli.replay import read_footage
 
 app = Typer(help="Check a dataset, make a synthetic one, or pin one for the gate.", no_args_is_help=True)
 
@@ -90,22 +91,31 @@ def synth(
 @app.command()
 def pin(
     model: Model,
-    path: Annotated[Path, Argument(help=DATA_HELP)],
+    path: Annotated[Path, Argument(help=f"{DATA_HELP} Or a folder of recordings, with a footage.csv.")],
     name: Annotated[str | None, Option(help="The folder's name by default.")] = None,
     negatives: Negatives = None,
     smoke_class: SmokeClass = None,
     split: Split = "auto",
+    cameras: Cameras = None,
 ) -> None:
-    """Store labelled pictures in the registry, as a set that every promotion of the model must pass."""
+    """Store labelled pictures or footage in the registry, as a set that every promotion must pass."""
     from plumeline.cli.pinned import report_on_pin
-    from plumeline.lifecycle.pins import pin_dataset
+    from plumeline.core.errors import InvalidRequest
+    from plumeline.datasets.footage import is_footage
+    from plumeline.lifecycle.pins import pin_dataset, pin_footage
     from plumeline.schema.aliases import CHALLENGER, CHAMPION
 
     registry = open_registry()
     aliases = registry.state(model).aliases
-    tests = read_tests(model, path, negatives, smoke_class, split, all_negatives=True)
-    pinned = pin_dataset(registry, model, tests, name)
-    output.say(f"Pinned {pinned.dataset.images} images for {model} as {pinned.dataset.name}.")
+    if is_footage(path) or cameras:
+        if negatives or smoke_class or split != "auto":
+            raise InvalidRequest("--negatives, --smoke-class and --split describe pictures, and not footage.")
+        pinned = pin_footage(registry, model, read_footage(path, cameras), name)
+        output.say(f"Pinned the footage for {model} as {pinned.record.name}.")
+    else:
+        tests = read_tests(model, path, negatives, smoke_class, split, all_negatives=True)
+        pinned = pin_dataset(registry, model, tests, name)
+        output.say(f"Pinned {len(tests.samples)} images for {model} as {pinned.record.name}.")
     report_on_pin(
         registry, model, pinned, sorted({aliases[a] for a in (CHAMPION, CHALLENGER) if a in aliases})
     )
@@ -113,7 +123,7 @@ def pin(
 
 @app.command()
 def unpin(model: Model, name: Annotated[str, Argument(help="As plumeline models lists it.")]) -> None:
-    """Remove a pinned set, and its pictures, from the registry."""
+    """Remove a pinned set, and its files, from the registry."""
     from plumeline.registry.pins import Pins
 
     registry = open_registry()

@@ -5,7 +5,19 @@ import sys
 
 from typer import Typer
 
-from plumeline.cli import alarms, data, evaluate, exchange, output, predict, promote, servers, shadow, train
+from plumeline.cli import (
+    alarms,
+    data,
+    evaluate,
+    exchange,
+    output,
+    predict,
+    promote,
+    replay,
+    servers,
+    shadow,
+    train,
+)
 
 app = Typer(
     help="Smoke detection and segmentation, from training to production.",
@@ -14,9 +26,9 @@ app = Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    servers.up, train.train, evaluate.evaluate, evaluate.compare, promote.promote, promote.rollback,
-    promote.models, shadow.shadow, predict.predict, servers.watch, servers.serve, servers.dashboard,
-    servers.starters, exchange.export,
+    servers.up, train.train, evaluate.evaluate, evaluate.compare, replay.replay, promote.promote,
+    promote.rollback, promote.models, shadow.shadow, predict.predict, servers.watch, servers.serve,
+    servers.dashboard, servers.starters, exchange.export,
 ):  # fmt: skip
     app.command()(command)
 app.command("import")(exchange.import_)

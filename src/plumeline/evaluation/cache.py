@@ -3,8 +3,9 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -17,9 +18,10 @@ from plumeline.schema.prediction import Reply
 _KEPT_FILES = 16
 _KEPT_IMAGES = 20_000
 _REPLIES = TypeAdapter(dict[str, Reply])
+_STEPS = 1000
 
-Tracker = Callable[[Sequence[Sample]], Iterable[Sample]]
-"""Passes on the samples that it is given, perhaps showing progress."""
+Tracker = Callable[[Sequence[Any]], Iterable[Any]]
+"""Passes on the samples or steps that it is given, perhaps showing progress."""
 
 
 def reporting_to(progress: Callable[[float], object]) -> Tracker:
@@ -33,12 +35,31 @@ def reporting_to(progress: Callable[[float], object]) -> Tracker:
     return track
 
 
+@contextmanager
+def advancing(track: Tracker) -> Iterator[Callable[[float], None]]:
+    """The reverse of `reporting_to`: gives a function that takes the share that is done."""
+    steps, taken = iter(track(range(_STEPS))), 0
+
+    def advance(share: float) -> None:
+        nonlocal taken
+        while taken <= share * _STEPS:
+            next(steps, None)
+            taken += 1
+
+    yield advance
+    advance(1)
+
+
+def identity_of(predictor: Predictor) -> str:
+    """The same for all predictors that give the same findings."""
+    served_as = predictor.spec.image_size, predictor.engine.precision, predictor.point.odds
+    return f"{predictor.spec.checksums}{served_as}{__version__}"
+
+
 def cached_predictions(
     folder: Path, predictor: Predictor, samples: Sequence[Sample], track: Tracker
 ) -> list[Reply]:
-    spec = predictor.spec
-    served_as = spec.image_size, predictor.engine.precision, predictor.point.odds
-    identity = f"{spec.checksums}{served_as}{__version__}"
+    identity = identity_of(predictor)
     file, known = folder / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.json", {}
     with suppress(OSError, ValidationError):
         known = _REPLIES.validate_json(file.read_bytes())

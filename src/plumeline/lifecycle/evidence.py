@@ -1,15 +1,16 @@
 """Gathering all that the gate can know about a candidate and the version that it would replace."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from plumeline.core.settings import Settings
 from plumeline.evaluation.evidence import Evidence, Role
+from plumeline.evaluation.replays import Replay
 from plumeline.evaluation.results import Evaluation
 from plumeline.lifecycle.recorded import Record, records_of
-from plumeline.registry.pins import Pin
+from plumeline.registry.pins import AnyPin, FootagePin, Pin
 from plumeline.registry.versions import Registry, Version
 from plumeline.schema.spec import DatasetRecord, Spec
 
@@ -116,3 +117,14 @@ class Dossier:
             if dataset.fingerprint not in evidence and (recorded := self._recorded(dataset)):
                 evidence[dataset.fingerprint] = recorded
         return list(evidence.values())
+
+    def replays(self, pins: Sequence[AnyPin]) -> Iterator[list[Replay]]:
+        """Both versions on each pinned footage. Stored results may be another tracker's, so none is used."""
+        numbers = self.champion.version.number, self.candidate.version.number
+        for pin in pins:
+            if isinstance(pin, FootagePin):
+                from plumeline.lifecycle.pins import replay_on_pin
+
+                yield replay_on_pin(
+                    self.settings, self.registry, self.champion.model, pin, numbers, self.track
+                )

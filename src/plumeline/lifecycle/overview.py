@@ -8,9 +8,10 @@ from plumeline.client import Client
 from plumeline.core.errors import PlumelineError
 from plumeline.models.catalog import task_of
 from plumeline.registry.history import History
-from plumeline.registry.pins import Pins
+from plumeline.registry.pins import FootagePin, Pin, Pins
 from plumeline.registry.versions import Registry, Version
 from plumeline.schema.aliases import CHAMPION
+from plumeline.schema.footage import FootageRecord
 from plumeline.schema.history import Move
 from plumeline.schema.metric_names import MAIN_METRIC, TITLES
 from plumeline.schema.spec import DatasetRecord
@@ -27,6 +28,7 @@ class Overview(BaseModel):
     versions: list[Version]
     history: list[Move]
     pinned: list[DatasetRecord]
+    pinned_footage: list[FootageRecord] = []
     unreadable_events: int
 
     def on_node(self, status: ModelStatus | None) -> Self:
@@ -65,7 +67,8 @@ class Overview(BaseModel):
         return rows
 
     def remarks(self) -> list[str]:
-        pinned = ", ".join(f"{dataset.name} ({dataset.images} images)" for dataset in self.pinned)
+        pictures = [f"{dataset.name} ({dataset.images} images)" for dataset in self.pinned]
+        pinned = ", ".join([*pictures, *(f"{one.name} ({one.contents})" for one in self.pinned_footage)])
         lines = [
             "Scores compare only within a column. A blank means that the version was not evaluated there.",
             f"Pinned for the gate: {pinned}."
@@ -105,6 +108,7 @@ def overview_of(registry: Registry, model: str, node: NodeStatus | None) -> Over
     history = History(registry, state)
     moves = history.current()
     unserved = moves and not moves[-1].served and moves[-1].to == state.champion
+    pins = Pins(registry, model).all()
     overview = Overview(
         name=model,
         aliases=state.aliases,
@@ -112,7 +116,8 @@ def overview_of(registry: Registry, model: str, node: NodeStatus | None) -> Over
         failure=moves[-1].failure if unserved else None,
         versions=registry.versions(model),
         history=moves,
-        pinned=[pin.dataset for pin in Pins(registry, model).all()],
+        pinned=[pin.dataset for pin in pins if isinstance(pin, Pin)],
+        pinned_footage=[pin.footage for pin in pins if isinstance(pin, FootagePin)],
         unreadable_events=history.unreadable,
     )
     return overview.on_node(next((one for one in node.models if one.name == model), None) if node else None)

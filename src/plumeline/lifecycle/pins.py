@@ -1,59 +1,108 @@
-"""Pinning a dataset, and evaluating versions on the pinned ones."""
+"""Pinning pictures or footage, and running versions on what is pinned."""
 
 import re
 import tempfile
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from plumeline.core.errors import InvalidDataset, InvalidRequest, RegistryUnavailable
 from plumeline.core.settings import Settings
 from plumeline.datasets.packed import pack, unpack
 from plumeline.evaluation.cache import Tracker
 from plumeline.evaluation.evidence import MIN_IMAGES
+from plumeline.evaluation.replays import Replay
 from plumeline.evaluation.results import Evaluation
 from plumeline.lifecycle.evaluate import Evaluator, TestSet
-from plumeline.registry.pins import Pin, Pins
+from plumeline.lifecycle.replay.footage_set import FootageSet
+from plumeline.lifecycle.replay.playing import Player
+from plumeline.lifecycle.replay.replayer import Replayer
+from plumeline.registry.pins import AnyPin, FootagePin, Pin, Pins
 from plumeline.registry.versions import Registry
+from plumeline.schema.footage import FootageRecord
+from plumeline.schema.spec import DatasetRecord
 
+T = TypeVar("T")
 _ARCHIVE = "samples.zip"
 _NAME = re.compile(r"\w[\w-]{0,59}")
 
 
-def pin_dataset(registry: Registry, model: str, tests: TestSet, name: str | None) -> Pin:
-    """Pinning the same pictures under the same name again changes nothing."""
-    name = name or re.sub(r"[^\w-]+", "-", tests.record.name).strip("-")[:60]
+def _pin(
+    pins: Pins, record: DatasetRecord | FootageRecord, name: str | None, write: Callable[[Path], None]
+) -> AnyPin:
+    """Pinning the same thing under the same name again changes nothing."""
+    name = name or re.sub(r"[^\w-]+", "-", record.name).strip("-")[:60]
     if not _NAME.fullmatch(name):
         raise InvalidRequest("Give --name up to 60 letters, digits, dashes and underscores.")
+    record = record.model_copy(update={"name": name})
+    for other in pins.all():
+        if other.record == record:
+            return other
+        if other.record.fingerprint == record.fingerprint:
+            raise InvalidRequest(f"This is already pinned as {other.record.name}.")
+        if other.record.name == name:
+            raise InvalidRequest(f"Another set is pinned as {name}. Give another --name, or unpin that one.")
+    with tempfile.TemporaryDirectory() as scratch:
+        write(Path(scratch, _ARCHIVE))
+        return pins.add(record, Path(scratch))
+
+
+def pin_dataset(registry: Registry, model: str, tests: TestSet, name: str | None) -> AnyPin:
     smoky = sum(sample.has_smoke for sample in tests.samples)
     if max(smoky, len(tests.samples) - smoky) < MIN_IMAGES:
         raise InvalidDataset(
             f"No promotion could pass on {len(tests.samples)} images: the gate needs {MIN_IMAGES} with "
             f"smoke, or {MIN_IMAGES} without. Pin more; --split all takes every image."
         )
-    pins, dataset = Pins(registry, model), tests.record.model_copy(update={"name": name})
-    for other in pins.all():
-        if other.dataset == dataset:
-            return other
-        if other.dataset.fingerprint == dataset.fingerprint:
-            raise InvalidRequest(f"These pictures are already pinned as {other.dataset.name}.")
-        if other.dataset.name == name:
-            raise InvalidRequest(f"Other pictures are pinned as {name}. Give another --name, or unpin those.")
+    return _pin(Pins(registry, model), tests.record, name, lambda file: pack(tests.samples, file))
+
+
+def pin_footage(registry: Registry, model: str, footage: FootageSet, name: str | None) -> AnyPin:
+    for recording in footage.recordings:
+        player = Player(recording, footage.settings_of(recording).every)
+        with closing(player.frames()) as frames:
+            if not any(played.frame for played in frames):
+                why = " ".join(["Mend it, or remove its row.", *player.notes])
+                raise InvalidDataset(
+                    f"No promotion could pass: nothing can be read of {recording.path}. {why}"
+                )
+    return _pin(Pins(registry, model), footage.record, name, footage.pack)
+
+
+@contextmanager
+def _fetched(pins: Pins, pin: AnyPin, read: Callable[[Path, Path], T]) -> Iterator[T]:
+    """`read` takes the archive, and a folder to unpack it into."""
     with tempfile.TemporaryDirectory() as scratch:
-        pack(tests.samples, Path(scratch, _ARCHIVE))
-        return pins.add(dataset, Path(scratch))
+        archive = pins.fetch(pin, _ARCHIVE, Path(scratch))
+        try:
+            contents = read(archive, Path(scratch))
+        except zipfile.BadZipFile:
+            raise RegistryUnavailable(
+                f"The pinned set {pin.record.name} is damaged in MLflow. Unpin it, and pin it again."
+            ) from None
+        archive.unlink()
+        yield contents
 
 
 def evaluate_on_pin(
     settings: Settings, registry: Registry, model: str, pin: Pin, versions: Sequence[int], track: Tracker
 ) -> list[Evaluation]:
-    with tempfile.TemporaryDirectory() as scratch:
-        archive = Pins(registry, model).fetch(pin, _ARCHIVE, Path(scratch))
-        try:
-            samples = unpack(archive, Path(scratch))
-        except zipfile.BadZipFile:
-            raise RegistryUnavailable(
-                f"The pinned set {pin.dataset.name} is damaged in MLflow. Unpin it, and pin it again."
-            ) from None
+    with _fetched(Pins(registry, model), pin, unpack) as samples:
         evaluator = Evaluator(settings, registry, model, TestSet(pin.dataset, samples), track)
         return [evaluator.evaluate(version)[0] for version in versions]
+
+
+def replay_on_pin(
+    settings: Settings,
+    registry: Registry,
+    model: str,
+    pin: FootagePin,
+    versions: Sequence[int],
+    track: Tracker,
+) -> list[Replay]:
+    with _fetched(Pins(registry, model), pin, partial(FootageSet.unpack, name=pin.footage.name)) as footage:
+        replayer = Replayer(settings, registry, footage, track)
+        return [replay for replay, _ in replayer.replay([(model, version) for version in versions])]

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 
 from plumeline.core.errors import BrokenVersion, InvalidRequest, NotFound, RegistryUnavailable, Unavailable
 from plumeline.core.settings import Settings
+from plumeline.evaluation.footage_gate import judge_footage
 from plumeline.evaluation.gate import Gate, Limits, Verdict, check_alone
 from plumeline.lifecycle.evidence import Dossier
 from plumeline.lifecycle.recorded import Record
 from plumeline.lifecycle.shadow_report import shadow_report
 from plumeline.registry.history import History
 from plumeline.registry.moves import fallbacks
-from plumeline.registry.pins import Pin, Pins
+from plumeline.registry.pins import AnyPin, Pin, Pins
 from plumeline.registry.versions import Registry
 from plumeline.schema.history import Move
 
@@ -36,7 +37,7 @@ class Proposal:
 @dataclass(frozen=True)
 class Promotion(Proposal):
     verdict: Verdict
-    pins: list[Pin]
+    pins: list[AnyPin]
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,9 @@ class Promoter:
         if baseline and baseline.version.number != number:
             dossier = Dossier(self._settings, self._registry, baseline, candidate, track)
             gate = Gate(self._model, (baseline.version.number, number), dossier.champions_data(), limits)
-            verdict = gate.judge(dossier.gather(tests, pins))
+            verdict = gate.judge(dossier.gather(tests, [pin for pin in pins if isinstance(pin, Pin)]))
+            for champions, candidates in dossier.replays(pins):
+                judge_footage(verdict, champions, candidates, limits.margin)
         elif baseline:
             verdict.accept("It is the last champion that served.")
         elif not loss:

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from plumeline.core.errors import NotFound
 from plumeline.evaluation.gallery import Gallery
+from plumeline.evaluation.replays import Replay
 from plumeline.evaluation.results import Evaluation
 from plumeline.models.catalog import task_of
+from plumeline.registry import replays
 from plumeline.registry.runs import EvaluationRun, Run, evaluation_runs
 from plumeline.registry.versions import Registry, Version
 from plumeline.schema.aliases import CHALLENGER, CHAMPION, ModelState
@@ -75,6 +77,20 @@ class Record:
         raise NotFound(
             f"The results of version {self.version.number} on {self.datasets[fingerprint].label} are gone "
             "from MLflow. Evaluate it on that data again, or delete the evaluation's run."
+        )
+
+    @cached_property
+    def replayed(self) -> dict[str, replays.ReplayRun]:
+        """By the footage's fingerprint, the most recent first."""
+        return replays.replay_runs(self._registry, self._state, self.version.number)
+
+    def replay(self, fingerprint: str) -> Replay:
+        found = self.replayed[fingerprint]
+        if stored := found.run.read(f"{replays.FOLDER}/{replays.RESULTS}"):
+            return Replay.model_validate_json(stored)
+        raise NotFound(
+            f"The results of version {self.version.number} on {found.footage.label} are gone from MLflow. "
+            "Replay that footage again."
         )
 
     def gallery(self, fingerprint: str) -> Gallery:

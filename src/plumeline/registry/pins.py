@@ -1,14 +1,15 @@
-"""Pinned sets: labelled pictures in the registry, which every promotion of a model must pass."""
+"""Pinned sets: labelled pictures or footage in the registry, which every promotion of a model must pass."""
 
 import uuid
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from plumeline.core.errors import InvalidRequest, NotFound, PlumelineError, RegistryUnavailable
 from plumeline.registry.artifacts import ArtifactFolder
 from plumeline.registry.connection import Connection, unless_it_exists
+from plumeline.schema.footage import FootageRecord
 from plumeline.schema.spec import DatasetRecord
 
 _TAG = "plumeline.pin."
@@ -18,6 +19,24 @@ class Pin(BaseModel):
     dataset: DatasetRecord
     """Under the pin's name."""
     uri: str
+
+    @property
+    def record(self) -> DatasetRecord:
+        return self.dataset
+
+
+class FootagePin(BaseModel):
+    footage: FootageRecord
+    """Under the pin's name."""
+    uri: str
+
+    @property
+    def record(self) -> FootageRecord:
+        return self.footage
+
+
+AnyPin = Pin | FootagePin
+_ANY_PIN = TypeAdapter[AnyPin](AnyPin)
 
 
 class Pins:
@@ -31,27 +50,37 @@ class Pins:
             return {name.removeprefix(_TAG): tags[name] for name in sorted(tags) if name.startswith(_TAG)}
         return {}
 
-    def all(self) -> list[Pin]:
+    def all(self) -> list[AnyPin]:
         """By name. One that cannot be read is an error, or the gate would pass without it."""
         pins = []
         for name, text in self._tags().items():
             try:
-                pins.append(Pin.model_validate_json(text))
+                pins.append(_ANY_PIN.validate_json(text))
             except ValidationError:
                 raise InvalidRequest(
                     f"This release cannot read the pinned set {name}. Upgrade Plumeline, or unpin it."
                 ) from None
         return pins
 
-    def add(self, dataset: DatasetRecord, folder: Path) -> Pin:
+    def pictures(self) -> list[Pin]:
+        return [pin for pin in self.all() if isinstance(pin, Pin)]
+
+    def footage(self) -> list[FootagePin]:
+        return [pin for pin in self.all() if isinstance(pin, FootagePin)]
+
+    def add(self, record: DatasetRecord | FootageRecord, folder: Path) -> AnyPin:
         """The pin appears only once every file is there."""
         files = ArtifactFolder.lasting(self._connection, f"pins/{uuid.uuid4().hex}")
         files.upload(folder)
-        pin = Pin(dataset=dataset, uri=files.uri)
+        pin: AnyPin = (
+            Pin(dataset=record, uri=files.uri)
+            if isinstance(record, DatasetRecord)
+            else FootagePin(footage=record, uri=files.uri)
+        )
         with self._connection.talking() as client:
             with unless_it_exists():
                 client.create_registered_model(self._model)
-            client.set_registered_model_tag(self._model, _TAG + dataset.name, pin.model_dump_json())
+            client.set_registered_model_tag(self._model, _TAG + record.name, pin.model_dump_json())
         return pin
 
     def remove(self, name: str) -> None:
@@ -61,13 +90,13 @@ class Pins:
         with self._connection.talking() as client:
             client.delete_registered_model_tag(self._model, _TAG + name)
         with suppress(ValidationError, PlumelineError):  # it is unpinned, even if its files stay
-            ArtifactFolder(self._connection, Pin.model_validate_json(tags[name]).uri).delete()
+            ArtifactFolder(self._connection, _ANY_PIN.validate_json(tags[name]).uri).delete()
 
-    def fetch(self, pin: Pin, name: str, folder: Path) -> Path:
+    def fetch(self, pin: AnyPin, name: str, folder: Path) -> Path:
         try:
             return ArtifactFolder(self._connection, pin.uri).fetch(name, folder)
         except NotFound:
             raise RegistryUnavailable(
-                f"The files of the pinned set {pin.dataset.name} are gone from MLflow. "
+                f"The files of the pinned set {pin.record.name} are gone from MLflow. "
                 "Unpin it, and pin it again."
             ) from None

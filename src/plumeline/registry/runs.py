@@ -29,6 +29,11 @@ _RECIPE = "recipe."
 """MLflow has already logged a project's arguments, as text, under their bare names."""
 
 
+def version_key(state: ModelState, version: int) -> str:
+    """Unlike its number, this is not used again after a model is deleted."""
+    return f"{state.name}/{state.generation}/{version}"
+
+
 @dataclass(frozen=True)
 class Run:
     connection: Connection
@@ -99,7 +104,7 @@ class Run:
         with self.connection.talking() as client:
             client.set_tag(self.id, _DATASET, dataset.fingerprint)
             client.set_tag(self.id, _DATASET_RECORD, dataset.model_dump_json())
-            client.set_tag(self.id, _EVALUATED, f"{state.name}/{state.generation}/{version}")
+            client.set_tag(self.id, _EVALUATED, version_key(state, version))
 
     def recipe(self) -> dict[str, str]:
         """Empty if the run has been removed, which its version outlives."""
@@ -140,14 +145,17 @@ def _dataset_of(run: mlflow.entities.Run) -> DatasetRecord:
     return DatasetRecord(name=name, fingerprint=tags[_DATASET], images=0)
 
 
-def evaluation_runs(connection: Connection, state: ModelState, version: int) -> dict[str, EvaluationRun]:
-    """A version's latest evaluation on each dataset, by fingerprint, the newest first."""
-    wanted = f"tags.`{_EVALUATED}` = '{state.name}/{state.generation}/{version}'"
+def runs_tagged(connection: Connection, tag: str, value: str) -> list[mlflow.entities.Run]:
+    """Of any experiment, the newest first."""
     with connection.talking() as client:
         experiments = [experiment.experiment_id for experiment in all_pages(client.search_experiments)]
-        runs = all_pages(client.search_runs, experiments, wanted)
+        return all_pages(client.search_runs, experiments, f"tags.`{tag}` = '{value}'")
+
+
+def evaluation_runs(connection: Connection, state: ModelState, version: int) -> dict[str, EvaluationRun]:
+    """A version's latest evaluation on each dataset, by fingerprint, the newest first."""
     found: dict[str, EvaluationRun] = {}
-    for run in runs:
+    for run in runs_tagged(connection, _EVALUATED, version_key(state, version)):
         dataset = _dataset_of(run)
         found.setdefault(dataset.fingerprint, EvaluationRun(Run(connection, run.info.run_id), dataset))
     return found

@@ -104,6 +104,8 @@ class Video:
         self._resized_at: float | None = None
         self.duration = self._source.duration
         """As the file declares it; 0 if it does not."""
+        self.damages = 0
+        """So far: each loss of data, and each frame from there to the next key frame."""
 
     def interrupt(self) -> None:
         """Make `frames` give up, from another thread. The next sample may be far away."""
@@ -132,6 +134,11 @@ class Video:
         if self._resized_at is not None:
             notes.append(f"Its size changes at {self._resized_at:.1f} s. Coordinates keep to the first size.")
         return notes
+
+    @property
+    def missing_seconds(self) -> float:
+        """In the gaps between the frames read so far."""
+        return sum(end - start for start, end in self._clock.gaps)
 
     def _default_fps(self) -> float:
         """Timestamps that stall make a clip seem shorter than it is, so a short one is measured."""
@@ -174,11 +181,14 @@ class Video:
         sampler = Sampler(fps, self._clock)
         index = -1
         damaged_at = passed_over = None
-        is_cut = False
+        is_cut = is_smeared = False
         try:
             for found in self._held.enter_context(closing(self._source.frames(wanted))):
                 if self._interrupted:
                     raise EOFError
+                is_key = isinstance(found, Decoded) and found.picture.key_frame
+                is_smeared = isinstance(found, Damage) or (is_smeared and not is_key)
+                self.damages += is_smeared
                 if isinstance(found, Damage):
                     damaged_at = sampler.time if damaged_at is None else damaged_at
                     continue

@@ -1,0 +1,1 @@
+"""Running versions over footage as the watcher would, and scoring their alarms."""
