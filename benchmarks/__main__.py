@@ -14,6 +14,7 @@ USUAL = [
     "protocols",
     "imported",
     "video",
+    "replay",
     "limits",
     "commands",
     "registry",
