@@ -20,7 +20,7 @@ _PICTURE_SIDE = 1280
 _MOMENTS: dict[Moment, str] = {"before": "Before", "at": "At the alarm", "after": "After"}
 _REVIEWS: dict[Review, str] = {"unreviewed": "To review", "smoke": "Real smoke", "false": "False"}
 _VERDICTS: dict[Verdict, str] = {"smoke": "Smoke", "false": "False alarm"}
-_RAISERS: dict[Raisers, str] = {"champion": "Sent", "one": "Only one version", "shadow": "Shadow's"}
+_RAISERS: dict[Raisers, str] = {"champion": "Champion's", "one": "Only one version", "shadow": "Shadow's"}
 
 store = Alarms(database())
 
@@ -100,7 +100,7 @@ def choose_raisers() -> Raisers:
     linked = [raisers for raisers in _RAISERS if raisers == st.query_params.get("by")]
     options = list(_RAISERS)
     chosen = st.pills(
-        "Champion and shadow",
+        "Raised by",
         options,
         default=(linked or options)[0],
         required=True,

@@ -113,12 +113,12 @@ class ShadowReport(BaseModel):
             {
                 "Version": f"{side.version}, the {role}",
                 "Finds smoke in": _share(side.smoke_rate),
-                "Alone": counted(side.smoke_alone, "picture"),
+                "Finds it alone in": counted(side.smoke_alone, "picture"),
                 "Errors": f"{side.errors:,}",
-                "Median": _milliseconds(side.median_ms),
+                "Median time": _milliseconds(side.median_ms),
                 "95% within": _milliseconds(side.p95_ms),
             }
-            | ({"Alarms alone": side.alarms_in_words()} if self.has_alarms else {})
+            | ({"Alarms raised alone": side.alarms_in_words()} if self.has_alarms else {})
             for role, side in (("champion", self.champion), ("shadow", self.shadow))
         ]
 

@@ -14,7 +14,7 @@ _SETTLE_SECONDS = 0.002
 """For the last reply to be sent."""
 _PAUSE_SECONDS = 1.0
 _BREATH_SECONDS = 0.05
-"""It runs this long between pauses, or under steady load it would be taken for frozen."""
+"""It runs this long between pauses, or under steady load its request would time out in the runtime."""
 
 
 class Turn:

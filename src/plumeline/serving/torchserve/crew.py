@@ -25,6 +25,7 @@ class Crew:
         self._folder = folder
         self._pulses: dict[Path, Pulse] = {}
         self._newcomers: dict[int, Pulse] = {}
+        self._paused: set[str] = set()
 
     @contextmanager
     def _unless_ended(self, file: Path) -> Iterator[None]:
@@ -51,6 +52,8 @@ class Crew:
 
     @contextmanager
     def paused(self, model: str) -> Iterator[None]:
+        """Meanwhile its pulse is not taken, or it would be doubted when it goes on."""
+        self._paused.add(model)
         stopped = []
         for name, pid, file in notes.states(self._folder):
             with suppress(psutil.NoSuchProcess):
@@ -60,6 +63,7 @@ class Crew:
         try:
             yield
         finally:
+            self._paused.discard(model)
             for process in stopped:
                 with suppress(psutil.NoSuchProcess):
                     process.resume()
@@ -81,9 +85,10 @@ class Crew:
     def end_frozen(self, jvm: psutil.Process, expected: int) -> None:
         """TorchServe then starts another."""
         noted = set()
-        for _, pid, file in notes.states(self._folder):
+        for model, pid, file in notes.states(self._folder):
             with self._unless_ended(file):
-                _end_if_frozen(self._pulse(pid, file), owes=file.stat().st_size != notes.State.IDLE)
+                if model not in self._paused:
+                    _end_if_frozen(self._pulse(pid, file), owes=file.stat().st_size != notes.State.IDLE)
                 noted.add(pid)
         if len(noted) < expected:  # only then, because it reads every process of the machine
             self._end_frozen_newcomers({child.pid for child in jvm.children()} - noted)
