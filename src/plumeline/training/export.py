@@ -17,20 +17,27 @@ from plumeline.schema.spec import GRAPH, WEIGHTS, Spec
 _TOLERANCE = 0.01
 
 
-def export_graph(folder: Path, spec: Spec) -> None:
+def exportable(folder: Path, spec: Spec) -> Served:
+    return Served(rewritten(load_network(spec.architecture, folder / WEIGHTS)))
+
+
+def write_graph(served: Served, file: Path) -> None:
     """One graph for every input size. The tracing exporter takes seconds where dynamo takes a minute."""
-    served = Served(rewritten(load_network(spec.architecture, folder / WEIGHTS)))
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             served,
             (torch.zeros(1, 128, 160, 3, dtype=torch.uint8),),
-            folder / GRAPH,
+            file,
             input_names=["pixels"],
             output_names=["output"],
             dynamic_axes={"pixels": {1: "height", 2: "width"}},
             opset_version=18,
             dynamo=False,
         )
+
+
+def export_graph(folder: Path, spec: Spec) -> None:
+    write_graph(exportable(folder, spec), folder / GRAPH)
 
 
 @torch.no_grad()
