@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from plumeline.core.errors import InvalidDataset
+from plumeline.datasets.footage import is_footage
 from plumeline.datasets.pairing import Pairing, pair
 from plumeline.datasets.readers import coco, documents, masks, yolo
 from plumeline.datasets.readers.listing import Listing, Record
@@ -56,6 +57,8 @@ def _choose(pairings: list[Pairing], task: Task | None) -> Pairing | None:
 
 
 def _why_unreadable(path: Path, tree: Tree, pairings: list[Pairing]) -> str:
+    if is_footage(path):
+        return f"{path} is footage, which has no labels for single pictures. Give it to plumeline replay."
     if brushes := [file for file in tree.files if BRUSH_EXPORT.match(file.name)]:
         return (
             f"{path} holds Label Studio's brush export: {len(brushes)} mask files match no image name, "

@@ -5,7 +5,6 @@ from statistics import fmean, median
 from typing import Self
 
 from pydantic import BaseModel
-from scipy.special import gammaincinv
 
 from plumeline.schema.footage import FootageRecord
 from plumeline.schema.spec import Metrics, Precision
@@ -89,6 +88,8 @@ def _rate(per_day: float) -> str:
 
 def poisson_interval(count: int) -> tuple[float, float]:
     """Garwood's exact 95% interval for the mean."""
+    from scipy.special import gammaincinv  # slow, and reading a stored replay does without it
+
     return float(gammaincinv(count, 0.025)) if count else 0, float(gammaincinv(count + 1, 0.975))
 
 
