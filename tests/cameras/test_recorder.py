@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 from support.cameras import view
+from support.hills import BOX, picture
 from support.looks import HERE, Recording, reply_of
 from support.media import saved
 
@@ -69,3 +70,22 @@ def test_an_hour_in_which_a_camera_is_frozen_closes_no_alarm(database, repeats_i
     recording.look(HERE, times=3)
     [alarm] = Alarms(database).all()
     assert not alarm.closed
+
+
+def test_the_memory_outlasts_a_takeover_and_a_promotion_and_faint_smoke_is_marked_in_its_picture(database):
+    def look(recording, number, reply):
+        recording.time += 60
+        pixels = picture(number, 0.5 if reply.smoke else 0)
+        recording.recorder.looked(recording.time, Frame.from_file(saved(pixels), 0, recording.time), reply, 0)
+        recording.save()
+
+    first = Recording(database)
+    for number in range(10):
+        look(first, number, reply_of())
+    first.lease.release("ridge")
+    second = Recording(database, start=first.time)
+    for number in range(10, 13):
+        look(second, number, reply_of(BOX, confidence=0.4, version=2))
+    [alarm] = Alarms(database).all()
+    assert (alarm.peak, alarm.threshold) == (0.4, 0.5)
+    assert [found.xyxy for found in Alarms(database).picture(alarm.id, "at").reply.predictions] == [BOX]

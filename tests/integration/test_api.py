@@ -322,7 +322,7 @@ class TestVideo:
         data = write_clip(tmp_path / "a.mp4", frames, fps=30).read_bytes()
         assert lines(stack.post("/videos/dcnfyolo", data))[-1]["alarms"]
         timed = lines(stack.post("/videos/dcnfyolo", {"interval": 60}, files={"data": data}))[-1]
-        assert [(alarm["onset"], alarm["confirmed"]) for alarm in timed["alarms"]] == [(480, 600)]
+        assert [(alarm["onset"], alarm["confirmed"]) for alarm in timed["alarms"]] == [(480, 540)]
 
     def test_an_alarm_survives_damage_in_the_client_and_the_command(self, stack, tmp_path):
         data = smoke_clip(file := tmp_path / "a.ts").read_bytes()

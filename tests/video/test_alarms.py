@@ -1,12 +1,13 @@
+import math
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plumeline.schema.prediction import Prediction
 from plumeline.schema.video_lines import Alarm, Summary
-from plumeline.video.alarms import AlarmTracker
+from plumeline.video.alarms import AlarmTracker, lowest_confidence, worth
 
 HERE, THERE = (10, 10, 50, 50), (200, 10, 240, 50)
 
@@ -101,3 +102,49 @@ def test_a_camera_that_stays_blind_cannot_pile_up_alarms(monkeypatch):
         [found] = steady([0.9], (100 * (time // 3), 0, 100 * (time // 3) + 40, 40))
         kinds += [event.kind for event in tracker.update(time, found, blind=True)]
     assert (kinds.count("opened"), kinds.count("closed")) == (20, 15)
+
+
+def first_confirmed(sightings):
+    frames = [
+        [found.model_copy(update={"novelty": novelty}) for found in steady([confidence])[0]]
+        for confidence, novelty in sightings
+    ]
+    return min((alarm.confirmed for alarm in alarms_for(frames, fps=1)), default=math.inf)
+
+
+@pytest.mark.parametrize(
+    ("confidence", "novelty", "frames"),
+    [
+        (0.5, "new", 1),
+        (0.34, "new", 2),
+        (0.21, "new", 4),
+        (0.19, "new", math.inf),
+        (0.5, None, 3),
+        (0.49, None, math.inf),
+        (0.5, "familiar", 9),
+        (0.91, "familiar", 3),
+        (0.49, "familiar", math.inf),
+    ],
+)
+def test_novelty_sets_how_many_sightings_it_takes(confidence, novelty, frames):
+    assert first_confirmed([(confidence, novelty)] * 30) + 1 == frames
+
+
+@settings(derandomize=True)
+@given(st.lists(st.tuples(st.floats(0, 1), st.sampled_from(["new", None])), max_size=30))
+def test_an_alarm_is_never_later_unless_its_place_is_familiar(sightings):
+    assert first_confirmed(sightings) <= first_confirmed([(confidence, None) for confidence, _ in sightings])
+
+
+@settings(derandomize=True)
+@given(st.lists(st.tuples(st.floats(0.5, 1), st.sampled_from(["new", "familiar", None])), min_size=9))
+def test_nine_sightings_raise_an_alarm_whatever_the_memory_says(sightings):
+    assert first_confirmed(sightings) < 9
+
+
+@settings(derandomize=True)
+@given(st.floats(0, 1), st.floats(0, 1))
+def test_nothing_below_the_lowest_confidence_counts(threshold, confidence):
+    found = Prediction.from_xyxy(HERE, confidence).model_copy(update={"novelty": "new"})
+    assert 0 <= worth(found, threshold) <= 3 + 1e-9
+    assert confidence >= lowest_confidence(threshold) or not worth(found, threshold)

@@ -8,24 +8,27 @@ from dataclasses import dataclass, field
 
 from plumeline.cameras.config.model import Camera
 from plumeline.schema import zones
-from plumeline.schema.prediction import Box, ImageSize, Reply
+from plumeline.schema.prediction import Box, ImageSize, Reply, resized
 from plumeline.schema.video_lines import Alarm
-from plumeline.video.alarms import AlarmEvent, AlarmTracker, TrackerState, around
-from plumeline.video.thumbnail import Thumbnail
+from plumeline.video.alarms import AlarmEvent, AlarmTracker, TrackerState, around, worth
 
 
 def touch(a: Box, b: Box) -> bool:
     return a[0] <= b[2] and b[0] <= a[2] and a[1] <= b[3] and b[1] <= a[3]
 
 
-def resized(box: Box, old: ImageSize, new: ImageSize) -> Box:
-    across, down = new.width / old.width, new.height / old.height
-    return box[0] * across, box[1] * down, box[2] * across, box[3] * down
-
-
 def counted(camera: Camera, reply: Reply) -> Reply:
     """The reply at the camera's threshold, and without its zones."""
     return zones.outside(reply.at(camera.confidence or reply.own_threshold), camera.ignore)
+
+
+def with_sightings(camera: Camera, reply: Reply) -> Reply:
+    """The same, with the fainter predictions that count towards an alarm because they are new."""
+    verdict = counted(camera, reply)
+    candidates = zones.outside(reply, camera.ignore).predictions
+    sightings = [found for found in candidates if worth(found, verdict.threshold)]
+    coverage = verdict.model_copy(update={"predictions": sightings}).at(0).coverage
+    return verdict.model_copy(update={"predictions": sightings, "coverage": coverage})
 
 
 @dataclass
@@ -110,12 +113,10 @@ class Alarming:
             fire.latest = around(sighted[fire.id])
         return set(sighted)
 
-    def look(
-        self, camera: Camera, time: float, reply: Reply, thumbnail: Thumbnail | None = None
-    ) -> list[AlarmEvent]:
+    def look(self, camera: Camera, time: float, reply: Reply) -> list[AlarmEvent]:
         """Take the next look's reply, which must reach down to `lowest_confidence(threshold)`.
 
-        Without thumbnails the camera has no memory of its view, and every alarm takes three sightings.
+        Unless it has been through a `Memory`, every alarm takes three sightings.
         """
         self._resize(reply.image)
         verdict = counted(camera, reply)

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from plumeline.cameras.alarming import Alarming, counted, resized
+from plumeline.cameras.alarming import Alarming, with_sightings
 from plumeline.cameras.config.model import Camera
 from plumeline.cameras.frame import Frame, as_jpeg
 from plumeline.cameras.store.alarms import AlarmPicture
 from plumeline.cameras.store.cameras import Changes
 from plumeline.schema.cameras import AlarmRecord, Moment, utc
-from plumeline.schema.prediction import Reply
+from plumeline.schema.prediction import Reply, resized
 from plumeline.video.alarms import AlarmEvent
+from plumeline.video.memory import Memory
 
 _LOOKS_UNTIL_AFTER = 3
 
@@ -28,6 +29,7 @@ class Cases(BaseModel):
     """The part of a checkpoint that a casebook goes on from."""
 
     alarming: Alarming = Alarming()
+    memory: Memory = Memory()
     open: dict[int, AlarmRecord] = {}
     """By the fire's id."""
     looks_until_after: dict[int, int] = {}
@@ -37,7 +39,7 @@ class Casebook:
     def __init__(self, name: str, cases: Cases, previous: Shot | None = None) -> None:
         self._name = name
         self._cases = cases
-        self._previous = previous
+        self.latest = previous
         self._before: dict[float, Shot] = {}
         """The picture before each onset that may yet be confirmed."""
 
@@ -61,7 +63,7 @@ class Casebook:
             region=alarm.region,
             pictures=[],
         )
-        if before := self._before.get(alarm.onset, self._previous):
+        if before := self._before.get(alarm.onset, self.latest):
             self._keep(record, "before", before, changes)
         self._keep(record, "at", shot, changes)
         self._cases.open[event.id] = record
@@ -96,11 +98,12 @@ class Casebook:
     ) -> list[tuple[AlarmEvent, AlarmRecord]]:
         """Take the next look, and add what it produces to `changes`."""
         alarming = self._cases.alarming
-        shot = Shot(frame.data, frame.time, counted(camera, reply))
+        reply = self._cases.memory.see(frame.time, reply, frame.thumbnail)
+        shot = Shot(frame.data, frame.time, with_sightings(camera, reply))
         self._keep_afters(shot, changes)
-        events = alarming.look(camera, frame.time, reply, frame.thumbnail)
+        events = alarming.look(camera, frame.time, reply)
         records = [(event, self._apply(event, shot, changes)) for event in events]
-        if self._previous:
-            self._before = {onset: self._before.get(onset, self._previous) for onset in alarming.onsets}
-        self._previous = shot
+        if self.latest:
+            self._before = {onset: self._before.get(onset, self.latest) for onset in alarming.onsets}
+        self.latest = shot
         return records

@@ -111,11 +111,13 @@ class Recorder:
             log.info("%s is %s. %s", self.name, status.state, status.reason or "")
             self.changes.messages += messages.of_camera(self._destinations(), change, status)
 
-    def _announce(self, event: AlarmEvent, record: AlarmRecord, frame: Frame, reply: Reply) -> None:
+    def _announce(self, event: AlarmEvent, record: AlarmRecord) -> None:
         if event.kind == "opened":
             self.checkpoint.counts.alarms += 1
             log.warning("Smoke at %s: alarm %s.", self.name, record.id)
-            drawn = drawing.with_findings(frame.data, counted(self.camera, reply))
+            shot = self._casebook.latest
+            assert shot
+            drawn = drawing.with_findings(shot.data, shot.reply)
             self.changes.messages += messages.of_alarm(self._destinations(), "alarm.opened", record, drawn)
         elif event.kind == "closed":
             log.info("No more smoke at %s: alarm %s is closed.", self.name, record.id)
@@ -125,7 +127,7 @@ class Recorder:
         checkpoint = self.checkpoint
         follows_a_break = checkpoint.alarming.time is None
         for event, record in self._casebook.follow(self.camera, frame, reply, self.changes):
-            self._announce(event, record, frame, reply)
+            self._announce(event, record)
         checkpoint.answered += 1
         alarms = list(checkpoint.open.values())
         return ChampionsLook(checkpoint.answered, self.camera, frame, reply, alarms, follows_a_break)

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from plumeline.cameras.alarming import resized, touch
+from plumeline.cameras.alarming import touch
 from plumeline.cameras.casebook import Casebook, Cases
 from plumeline.cameras.config.model import Camera
 from plumeline.cameras.frame import Frame
 from plumeline.cameras.store.cameras import Changes
 from plumeline.schema.cameras import AlarmRecord, ShadowStatus, utc
-from plumeline.schema.prediction import ModelId, Reply
+from plumeline.schema.prediction import ModelId, Reply, resized
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,8 @@ Box = tuple[float, float, float, float]
 
 Format = Literal["json", "overlay", "mask"]
 
+Novelty = Literal["new", "familiar"]
+
 Blindness = Literal["too_small", "too_dark", "too_bright", "blank", "blurred", "noise"]
 _BLINDNESS: dict[Blindness, str] = {
     "too_small": "too small",
@@ -58,6 +60,10 @@ class Prediction(BaseModel):
     class_id: int = 0
     rle: Rle | None = Field(default=None, description="Masks only")
     coverage: float | None = Field(default=None, description="Masks only: this region's share of the image")
+    novelty: Novelty | None = Field(
+        default=None,
+        description="Videos only: how its place compares with the earlier frames, if that is clear",
+    )
 
     @classmethod
     def from_xyxy(
@@ -81,6 +87,11 @@ class ModelId(BaseModel):
 class ImageSize(BaseModel):
     width: int
     height: int
+
+
+def resized(box: Box, old: ImageSize, new: ImageSize) -> Box:
+    across, down = new.width / old.width, new.height / old.height
+    return box[0] * across, box[1] * down, box[2] * across, box[3] * down
 
 
 class Reply(BaseModel):

@@ -1,4 +1,7 @@
-"""Alarms from a sequence of frames: regions are linked over time, and one that persists raises an alarm."""
+"""Alarms from a sequence of frames: regions are linked over time, and one that persists raises an alarm.
+
+It takes fewer sightings where a `Memory` has found the place new, and more where familiar.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,9 +16,12 @@ from plumeline.schema.zones import is_ignored
 
 _SUSTAIN = 0.5
 """Hysteresis: an alarm needs the threshold to start, and is then followed down to this share of it."""
-_FAINTEST_ODDS = 1 / 9
 CONFIRM_SIGHTINGS = 3
 """Sightings are counted, and not seconds, since a time-lapse shows an hour in one."""
+_FAINTEST_ODDS = 1 / 4
+_SURE_ODDS = 9
+"""These two are factors on the threshold's odds. At a threshold of 0.5, they make 0.2 and 0.9."""
+_ROUNDING = 1e-6
 _CANDIDATE_MISSES = 1
 _ALARM_MISSES = 3
 _ALARM_GAP_SECONDS = 2.0
@@ -41,7 +47,8 @@ class Track:
     first_area: float | None
     area: float | None = None
     peak: float = 0
-    sightings: int = 0
+    sightings: float = 0
+    """Each counts for its `worth`."""
     misses: int = 0
     missing_seconds: float = 0
     """Since it was last seen, without the time in which nothing could be."""
@@ -75,6 +82,22 @@ def lowest_confidence(threshold: float) -> float:
     return min(_SUSTAIN * threshold, float(with_odds(threshold, _FAINTEST_ODDS)))
 
 
+def worth(found: Prediction, threshold: float) -> float:
+    """How many sightings a prediction counts for.
+
+    In a new place, one that passes the threshold confirms an alarm, and a fainter one counts by its odds.
+    In a familiar place it takes three times as many, so the memory can put off an alarm and never forbid it.
+    """
+    confidence = found.confidence
+    if confidence < threshold:
+        if found.novelty != "new" or confidence < with_odds(threshold, _FAINTEST_ODDS):
+            return 0
+        return CONFIRM_SIGHTINGS * confidence * (1 - threshold) / (threshold * (1 - confidence))
+    if found.novelty == "familiar" and confidence < with_odds(threshold, _SURE_ODDS):
+        return 1 / CONFIRM_SIGHTINGS
+    return CONFIRM_SIGHTINGS if found.novelty == "new" else 1
+
+
 def around(boxes: Sequence[Box]) -> Box:
     lefts, tops, rights, bottoms = zip(*boxes, strict=True)
     return min(lefts), min(tops), max(rights), max(bottoms)
@@ -100,8 +123,12 @@ class AlarmTracker:
     def on(self) -> bool:
         return any(track.confirmed is not None for track in self._state.tracks)
 
+    def _worth(self, found: Sequence[Prediction]) -> float:
+        return max(worth(prediction, self._threshold) for prediction in found)
+
     def _counts(self, found: Prediction) -> bool:
-        return found.confidence >= _SUSTAIN * self._threshold and not is_ignored(found, self._zones)
+        is_followed = found.confidence >= _SUSTAIN * self._threshold or self._worth([found]) > 0
+        return is_followed and not is_ignored(found, self._zones)
 
     def _see(self, track: Track, time: float, found: list[Prediction]) -> list[AlarmEvent]:
         confidence = max(prediction.confidence for prediction in found)
@@ -112,10 +139,10 @@ class AlarmTracker:
         track.end = time
         track.misses = 0
         track.missing_seconds = 0
-        track.sightings += 1
+        track.sightings += self._worth(found)
         if track.confirmed is not None:
             return [AlarmEvent("updated", track.id, track.alarm())]
-        if track.sightings < CONFIRM_SIGHTINGS:
+        if track.sightings < CONFIRM_SIGHTINGS - _ROUNDING:
             return []
         track.confirmed = time
         self._state.opened += 1
@@ -127,7 +154,7 @@ class AlarmTracker:
         track.missing_seconds += time - self._state.time
         if track.confirmed is None:
             return track.misses <= _CANDIDATE_MISSES
-        return track.misses <= _ALARM_MISSES or track.missing_seconds <= _ALARM_GAP_SECONDS + 1e-6
+        return track.misses <= _ALARM_MISSES or track.missing_seconds <= _ALARM_GAP_SECONDS + _ROUNDING
 
     def update(self, time: float, predictions: Sequence[Prediction], blind: bool = False) -> list[AlarmEvent]:
         """Take the next frame's predictions, best first, and tell what they changed.
@@ -143,12 +170,12 @@ class AlarmTracker:
             owner = next((n for n, track in enumerate(tracks) if _linked(track.latest, found.xyxy)), None)
             if owner is not None:
                 claimed[owner].append(found)
-            elif found.confidence >= self._threshold:
+            elif self._worth([found]):
                 tracks.append(Track(time, time, found.xyxy, found.xyxy, found.coverage))
                 claimed.append([found])
         alive, events = [], []
         for track, seen in zip(tracks, claimed, strict=True):
-            sighted = seen and (track.confirmed is not None or seen[0].confidence >= self._threshold)
+            sighted = seen and (track.confirmed is not None or self._worth(seen) > 0)
             if sighted:
                 events += self._see(track, time, seen)
             if sighted or blind or self._lives_on(track, time):

@@ -6,6 +6,7 @@ from plumeline.schema.prediction import Blindness, Box, ModelId, Reply
 from plumeline.schema.video_lines import Alarm, BlindStretch, FrameLine, Summary
 from plumeline.schema.zones import outside
 from plumeline.video.alarms import CONFIRM_SIGHTINGS, AlarmEvent, AlarmTracker, lowest_confidence
+from plumeline.video.memory import Memory
 from plumeline.video.thumbnail import Thumbnail
 
 _TOO_SHORT = f"An alarm takes {CONFIRM_SIGHTINGS} sightings, and too few frames were seen to confirm one."
@@ -13,19 +14,22 @@ _TOO_LATE = "Smoke is found in the last frame that was looked at, too late to co
 
 
 class Analysis:
-    """For a stream of any length: it holds only the regions that it is following."""
+    """For a stream of any length: it holds only the view and the regions that it is following."""
 
     def __init__(self, threshold: float, ignore: Sequence[Box] = ()) -> None:
         self._threshold = threshold
         self._tracker = AlarmTracker(threshold, ignore)
+        self._memory = Memory()
 
     def add(
         self, reply: Reply, time: float, frame: int, latency: float, thumbnail: Thumbnail | None = None
     ) -> tuple[FrameLine, list[AlarmEvent]]:
         """Take the next sampled frame's reply, which must reach down to `lowest_confidence(threshold)`.
 
-        A line of an earlier analysis needs no thumbnail, since its predictions carry what that showed.
+        A line of an earlier analysis needs no thumbnail, since its predictions carry their novelty.
         """
+        if thumbnail is not None:
+            reply = self._memory.see(time, reply, thumbnail)
         events = self._tracker.update(time, reply.predictions, blind=reply.blind is not None)
         place = {"time": time, "frame": frame, "latency": latency, "alarm": self._tracker.on}
         return FrameLine(**dict(reply.at(self._threshold)) | place), events

@@ -1,4 +1,4 @@
-"""What the tracker sees of a frame besides its predictions. It depends on no model and no threshold."""
+"""What a camera's memory sees of a frame. It depends on no model and no threshold."""
 
 import cv2
 import numpy as np
@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 from plumeline.core.geometry import Pixels
 from plumeline.media import images
 
-THUMBNAIL_SIDE = 320
+THUMBNAIL_SIDE = 240
 
 Thumbnail = NDArray[np.uint8]
-"""Grey, (height, width). `numpy.savez_compressed` keeps one in about 40 kB."""
+"""Grey, (height, width)."""
 
 
 def thumbnail_of(pixels: Pixels) -> Thumbnail:

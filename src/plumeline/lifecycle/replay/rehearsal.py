@@ -11,7 +11,6 @@ from plumeline.schema import zones
 from plumeline.schema.prediction import Reply, in_words
 from plumeline.schema.video_lines import Alarm
 from plumeline.video.alarms import AlarmEvent, lowest_confidence
-from plumeline.video.thumbnail import Thumbnail
 
 _MOST_SCORES = 400
 _ROUNDING = 1e-4
@@ -74,13 +73,11 @@ class Rehearsal:
             self._alarming.pause()
         return is_stalled
 
-    def _watch(
-        self, shot: Shot, thumbnail: Thumbnail | None, reply: Reply
-    ) -> tuple[list[AlarmEvent], str | None]:
+    def _watch(self, shot: Shot, reply: Reply) -> tuple[list[AlarmEvent], str | None]:
         """The look's events, and why it gave no verdict, if so."""
         self._health.idle(self._camera, shot.time)
         self._pause_if_stalled()
-        events = self._alarming.look(self._camera, shot.time, reply.at(self._floor), thumbnail)
+        events = self._alarming.look(self._camera, shot.time, reply.at(self._floor))
         blind = None
         if reply.blind and counted(self._camera, reply).cannot_see:
             blind = f"The picture is {in_words([reply.blind])}."
@@ -112,13 +109,13 @@ class Rehearsal:
                 result.delay_minutes = result.wait_minutes
         self._smoky_frames += 1
 
-    def look(self, shot: Shot, thumbnail: Thumbnail | None, reply: Reply | None) -> None:
-        """`reply` is None for a frame that cannot be decoded."""
+    def look(self, shot: Shot, reply: Reply | None) -> None:
+        """`reply` has been through the camera's `Memory`, or is None for a frame that cannot be decoded."""
         result = self._result
         events: list[AlarmEvent] = []
         reason = None
         if reply:
-            events, reason = self._watch(shot, thumbnail, reply)
+            events, reason = self._watch(shot, reply)
             result.readable = True
         else:
             self._alarming.pause()

@@ -21,6 +21,7 @@ from plumeline.registry.replays import FOLDER, RESULTS, mark_replay
 from plumeline.registry.runs import Run
 from plumeline.registry.versions import Registry
 from plumeline.video.alarms import lowest_confidence
+from plumeline.video.memory import Memory
 
 THRESHOLDS = (0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9)
 
@@ -40,13 +41,16 @@ def _replay_recording(
     served = [camera.confidence or predictor.threshold for predictor in predictors]
     rehearsals = [{t: Rehearsal(recording, camera, t) for t in {*THRESHOLDS, own}} for own in served]
     viewers = [Viewer(p, lowest_confidence(min(own))) for p, own in zip(predictors, rehearsals, strict=True)]
+    memories = [Memory() for _ in predictors]
     with Looks(cache, recording, settings, viewers) as looks:
         looks.make(progress)
         for shot, replies in looks.read():
             thumbnail = shot.thumbnail()
-            for reply, own in zip(replies, rehearsals, strict=True):
+            for reply, memory, own in zip(replies, memories, rehearsals, strict=True):
+                if reply and thumbnail is not None:
+                    reply = memory.see(shot.time, reply, thumbnail)
                 for rehearsal in own.values():
-                    rehearsal.look(shot, thumbnail, reply)
+                    rehearsal.look(shot, reply)
     return [
         {threshold: own[threshold or usual].result(looks.notes) for threshold in (None, *THRESHOLDS)}
         for own, usual in zip(rehearsals, served, strict=True)
