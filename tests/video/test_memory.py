@@ -75,6 +75,10 @@ def test_what_passes_through_is_not_new():
     assert "new" not in novelties(clear() + (smoky(1) + clear(1, start=50)) * 4)
 
 
+def test_what_darkens_a_place_takes_three_sightings_as_it_may_be_a_shadow():
+    assert novelties(clear() + clear(4, start=50, opacity=-0.3))[CLEAR:] == [None] * 4
+
+
 def test_a_change_all_over_the_picture_makes_no_place_new():
     blotches = 1 + 0.2 * plumes.fractal_noise(np.random.default_rng(1), SIZE, 24, 2)
     assert "new" not in novelties(clear() + clear(6, start=50, gain=blotches))

@@ -25,7 +25,7 @@ _MISALIGNMENT = 0.12
 _NEIGHBOURS = np.ones((5, 5), np.uint8)
 _MEDIAN_TO_DEVIATION = 1.48
 _STEPS = 4
-"""To a grey level, where small values must fit into bytes."""
+"""To a unit, where small values must fit into bytes."""
 
 
 def _as_bytes(values: Floats) -> np.ndarray:
@@ -51,7 +51,7 @@ class Background:
     mean: Floats
     variance: Floats
     streak: Floats
-    """One more than the seconds for which a place has been unusually bright, and negative for dark."""
+    """One more than the seconds for which a place has been unusually bright, or else zero."""
     time: float
     frames: int = 1
 
@@ -65,9 +65,8 @@ class Background:
         return self.frames > _LEAST_FRAMES
 
     def _follow_streaks(self, surprise: Floats, seconds: float) -> None:
-        sign = np.where(np.abs(surprise) > USUAL, np.sign(surprise), 0)
-        streak = np.where(sign * self.streak > 0, self.streak + sign * seconds, sign)
-        self.streak = streak.clip(-1 - _LASTING_SECONDS, 1 + _LASTING_SECONDS)
+        longer = np.where(self.streak > 0, self.streak + seconds, 1)
+        self.streak = np.where(surprise > USUAL, longer.clip(max=1 + _LASTING_SECONDS), 0)
 
     def _learn(self, frame: Floats, difference: Floats, deviation: Floats, seconds: float) -> None:
         """What is unusual counts as only just so. A plume then stays new, and a new house does not."""
@@ -95,12 +94,12 @@ class Background:
         surprise = np.divide(difference, deviation)
         self._follow_streaks(surprise, seconds)
         self._learn(frame, difference, deviation, seconds)
-        lasting = np.abs(self.streak) > _LASTING_SECONDS
-        return Changes(motion, np.abs(surprise), lasting, np.sqrt(noise.min() + self.variance + lighting**2))
+        lasting = self.streak > _LASTING_SECONDS
+        return Changes(motion, surprise, lasting, np.sqrt(noise.min() + self.variance + lighting**2))
 
     def to_stored(self) -> dict[str, Any]:
         """For JSON. The layers are rounded, and lie one below the other in a grey PNG."""
-        layers = np.vstack([self.mean, _STEPS * np.sqrt(self.variance), self.streak + 128])
+        layers = np.vstack([self.mean, _STEPS * np.sqrt(self.variance), _STEPS * self.streak])
         png = base64.b64encode(images.encode(_as_bytes(layers), ".png")).decode()
         return {"time": self.time, "frames": self.frames, "layers": png}
 
@@ -111,7 +110,7 @@ class Background:
         return cls(
             mean,
             np.square(deviation / _STEPS, dtype=np.float32),
-            streak - 128,
+            streak / np.float32(_STEPS),
             stored["time"],
             stored["frames"],
         )

@@ -41,9 +41,9 @@ class Changes:
     motion: Floats
     """From the frame's thumbnail to the view."""
     surprise: Floats
-    """How far the frame is from the view, in standard deviations."""
+    """How much brighter the frame is than the view, in standard deviations."""
     lasting: NDArray[np.bool_]
-    """Where it is unusual, and has been for a while."""
+    """Where it is unusually bright, and has been for a while."""
     liveliness: Floats
     """How much the place has been varying, in grey levels."""
 
@@ -63,13 +63,14 @@ class Changes:
         if not (areas := self._areas(box)):
             return None
         own, wider = areas
-        surprise = _peak(self.surprise[own])
-        if surprise < USUAL:
+        if _peak(np.abs(self.surprise[own])) < USUAL:
             # A plume that has stood for long is part of the view, but livelier than its surroundings.
             around = _without(self.liveliness, wider, own).max(initial=0)
             return "familiar" if self.liveliness[own].max() < _NO_LIVELIER * around else None
-        if surprise < _STANDS_OUT * USUAL or self.lasting[own].mean() < 1 - _PEAK:
+        # Most smoke scatters light towards the camera, while shadows, birds and insects take light away.
+        brightening = _peak(self.surprise[own])
+        if brightening < _STANDS_OUT * USUAL or self.lasting[own].mean() < 1 - _PEAK:
             return None
         # A fire changes one place. Haze reaches beyond the box, and clouds and their shadows are everywhere.
-        others = (_peak(_without(self.surprise, area, own)) for area in (wider, np.s_[:, :]))
-        return "new" if all(surprise >= _STANDS_OUT * other for other in others) else None
+        others = (_peak(np.abs(_without(self.surprise, area, own))) for area in (wider, np.s_[:, :]))
+        return "new" if all(brightening >= _STANDS_OUT * other for other in others) else None
