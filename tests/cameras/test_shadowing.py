@@ -4,10 +4,13 @@ import asyncio
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from support.hills import BOX, picture
 from support.looks import HERE, THERE, Recording, reply_of
+from support.media import saved
 
 from plumeline.cameras.config.model import Destination, Keep
 from plumeline.cameras.export import export
+from plumeline.cameras.frame import Frame
 from plumeline.cameras.shadow_runner import ShadowRunner
 from plumeline.cameras.store.alarms import Alarms
 from plumeline.cameras.store.cameras import Cameras
@@ -152,3 +155,17 @@ def test_the_report_sums_nodes_beside_one_champion_and_counts_the_alarms(databas
     )
     assert "both raised 1 alarm" in alarms and report.lead_seconds > 0 and "sooner" in alarms
     assert "The shadow alone raised 1 (1 false), and the champion alone 0." in alarms
+
+
+def test_a_new_shadow_has_the_cameras_memory_without_which_faint_smoke_raises_no_alarm(database):
+    recording = Recording(database)
+    for number in range(13):
+        recording.time += 60
+        boxes = [BOX] if number >= 10 else []
+        frame = Frame.from_file(saved(picture(number, 0.5 if boxes else 0)), 0, recording.time)
+        look = recording.recorder.looked(recording.time, frame, reply_of(*boxes, confidence=0.4), 0)
+        if boxes:
+            recording.recorder.shadow_looked(look, reply_of(BOX, confidence=0.4, version=2))
+    recording.save()
+    [sent], [silent] = listed(database, "champion"), listed(database, "shadow")
+    assert (sent.confirmed, sent.twin) == (silent.confirmed, silent.id)

@@ -13,7 +13,6 @@ from plumeline.cameras.store.cameras import Changes
 from plumeline.schema.cameras import AlarmRecord, Moment, utc
 from plumeline.schema.prediction import Reply, resized
 from plumeline.video.alarms import AlarmEvent
-from plumeline.video.memory import Memory
 
 _LOOKS_UNTIL_AFTER = 3
 
@@ -29,7 +28,6 @@ class Cases(BaseModel):
     """The part of a checkpoint that a casebook goes on from."""
 
     alarming: Alarming = Alarming()
-    memory: Memory = Memory()
     open: dict[int, AlarmRecord] = {}
     """By the fire's id."""
     looks_until_after: dict[int, int] = {}
@@ -96,9 +94,8 @@ class Casebook:
     def follow(
         self, camera: Camera, frame: Frame, reply: Reply, changes: Changes
     ) -> list[tuple[AlarmEvent, AlarmRecord]]:
-        """Take the next look, and add what it produces to `changes`."""
+        """Take the next look's reply, with its novelties, and add what it produces to `changes`."""
         alarming = self._cases.alarming
-        reply = self._cases.memory.see(frame.time, reply, frame.thumbnail)
         shot = Shot(frame.data, frame.time, with_sightings(camera, reply))
         self._keep_afters(shot, changes)
         events = alarming.look(camera, frame.time, reply)

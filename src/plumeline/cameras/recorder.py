@@ -21,6 +21,7 @@ from plumeline.schema import zones
 from plumeline.schema.cameras import AlarmRecord, CameraStatus, Counts, Look, State, utc
 from plumeline.schema.prediction import Box, ImageSize, Reply, cannot_see
 from plumeline.video.alarms import AlarmEvent
+from plumeline.video.memory import Memory
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +39,8 @@ class Checkpoint(Cases):
     """All that another watcher needs to go on from here. Later releases must keep reading it."""
 
     health: Health
+    memory: Memory = Memory()
+    """A shadow shares it, or it would start at a disadvantage."""
     cursor: Cursor | None = None
     counts: Counts = Counts()
     last_look: Look | None = None
@@ -126,11 +129,15 @@ class Recorder:
     def _follow(self, frame: Frame, reply: Reply) -> ChampionsLook:
         checkpoint = self.checkpoint
         follows_a_break = checkpoint.alarming.time is None
+        impression = checkpoint.memory.take_in(frame.time, frame.thumbnail, reply.blind is not None)
+        reply = impression.with_novelty(reply)
         for event, record in self._casebook.follow(self.camera, frame, reply, self.changes):
             self._announce(event, record)
         checkpoint.answered += 1
         alarms = list(checkpoint.open.values())
-        return ChampionsLook(checkpoint.answered, self.camera, frame, reply, alarms, follows_a_break)
+        return ChampionsLook(
+            checkpoint.answered, self.camera, frame, impression, reply, alarms, follows_a_break
+        )
 
     def _why_blind(self, answer: Reply | CannotSee) -> str | None:
         if isinstance(answer, CannotSee):

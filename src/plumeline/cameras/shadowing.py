@@ -10,6 +10,7 @@ from plumeline.cameras.frame import Frame
 from plumeline.cameras.store.cameras import Changes
 from plumeline.schema.cameras import AlarmRecord, ShadowStatus, utc
 from plumeline.schema.prediction import ModelId, Reply, resized
+from plumeline.video.memory import Impression
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class ChampionsLook:
     """Among the camera's answered looks, which tells how many the shadow missed."""
     camera: Camera
     frame: Frame
+    impression: Impression
     reply: Reply
     alarms: list[AlarmRecord]
     """Those that were open after it."""
@@ -84,6 +86,7 @@ class Shadowing:
 
     def looked(self, look: ChampionsLook, reply: Reply, changes: Changes) -> None:
         self._count(look)
+        reply = look.impression.with_novelty(reply)
         for event, record in self._casebook.follow(look.camera, look.frame, reply, changes):
             if event.kind == "opened":
                 record.shadow = True

@@ -25,6 +25,23 @@ def _restored(value: Background | dict[str, Any]) -> Background:
     return value if isinstance(value, Background) else Background.from_stored(value)
 
 
+@dataclass(frozen=True)
+class Impression:
+    """What the memory made of one frame, for any version's reply to it."""
+
+    changes: Changes | None
+    thumbnail: ImageSize
+
+    def with_novelty(self, reply: Reply) -> Reply:
+        if not self.changes:
+            return reply
+        predictions = []
+        for found in reply.predictions:
+            novelty = self.changes.novelty(resized(found.xyxy, reply.image, self.thumbnail))
+            predictions.append(found.model_copy(update={"novelty": novelty}))
+        return reply.model_copy(update={"predictions": predictions})
+
+
 @dataclass
 class Memory:
     """Plain data, which pydantic stores as JSON."""
@@ -49,14 +66,12 @@ class Memory:
         self.strangers = 0
         return None
 
+    def take_in(self, time: float, thumbnail: Thumbnail, blind: bool) -> Impression:
+        """Learn from the next frame."""
+        width, height = images.size_of(thumbnail)
+        changes = None if blind else self._changes(time, thumbnail)
+        return Impression(changes, ImageSize(width=width, height=height))
+
     def see(self, time: float, reply: Reply, thumbnail: Thumbnail) -> Reply:
         """Learn from the next frame, and return its reply with each prediction's novelty."""
-        if reply.blind or not (changes := self._changes(time, thumbnail)):
-            return reply
-        width, height = images.size_of(thumbnail)
-        small = ImageSize(width=width, height=height)
-        predictions = [
-            found.model_copy(update={"novelty": changes.novelty(resized(found.xyxy, reply.image, small))})
-            for found in reply.predictions
-        ]
-        return reply.model_copy(update={"predictions": predictions})
+        return self.take_in(time, thumbnail, reply.blind is not None).with_novelty(reply)
