@@ -2,6 +2,7 @@
 python: "3.11"
 dependencies:
   - filelock~=4.7
+  - gitpython~=3.2.1
   - matplotlib~=3.11
   - mlflow~=3.19.0
   - nncf~=3.5
