@@ -56,11 +56,14 @@ class Entry:
             Path(name).unlink(missing_ok=True)
         self._file = file
 
-    def lines(self) -> Iterator[bytes]:
+    def lines(self, progress: Callable[[float], object] = float) -> Iterator[bytes]:
         assert self._file
+        size = os.fstat(self._file.fileno()).st_size
         self._file.seek(0)
         with gzip.open(self._file) as lines:
-            yield from lines
+            for line in lines:
+                progress(self._file.tell() / size)
+                yield line
 
 
 def prune(folder: Path) -> None:

@@ -112,10 +112,10 @@ class Looks(ExitStack):
                         add(reply.to_json())
             add_shot(_Notes(notes=player.notes).model_dump_json())
 
-    def read(self) -> Iterator[tuple[Shot, Sequence[Reply | None]]]:
+    def read(self, progress: Progress) -> Iterator[tuple[Shot, Sequence[Reply | None]]]:
         """Each shot, with each version's reply if it has a picture."""
         replies = [entry.lines() for entry in self._replies]
-        for line in self._shots.lines():
+        for line in self._shots.lines(progress):
             if isinstance(shot := _LINE.validate_json(line), _Notes):
                 self.notes = shot.notes
             else:

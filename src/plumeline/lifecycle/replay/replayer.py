@@ -24,6 +24,8 @@ from plumeline.video.alarms import lowest_confidence
 from plumeline.video.memory import Memory
 
 THRESHOLDS = (0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9)
+_PREDICTING = 0.75
+"""About this share of the time, for the progress bar. The rest is tracking."""
 
 _Results = Mapping[float | None, RecordingResult]
 """At each of THRESHOLDS, and under None as the camera is set."""
@@ -43,8 +45,8 @@ def _replay_recording(
     viewers = [Viewer(p, lowest_confidence(min(own))) for p, own in zip(predictors, rehearsals, strict=True)]
     memories = [Memory() for _ in predictors]
     with Looks(cache, recording, settings, viewers) as looks:
-        looks.make(progress)
-        for shot, replies in looks.read():
+        looks.make(lambda share: progress(_PREDICTING * share))
+        for shot, replies in looks.read(lambda share: progress(_PREDICTING + (1 - _PREDICTING) * share)):
             thumbnail = shot.thumbnail()
             for reply, memory, own in zip(replies, memories, rehearsals, strict=True):
                 if reply and thumbnail is not None:
