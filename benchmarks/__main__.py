@@ -7,6 +7,7 @@ import plumeline  # noqa: F401 (turns the dependencies' telemetry off)
 from benchmarks.bench import Bench
 
 USUAL = [
+    "pipeline",
     "startup",
     "detector",
     "segmenter",

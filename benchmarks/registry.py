@@ -8,6 +8,7 @@ from benchmarks.bench import Bench
 from benchmarks.timing import command_cost
 from plumeline.registry.history import History
 from plumeline.registry.moves import next_sequence
+from plumeline.registry.versions import Registry
 from plumeline.schema.history import Event
 
 MODEL = "dcnfyolo"
@@ -32,13 +33,21 @@ def _times(bench: Bench) -> dict[str, float]:
     return {title: median(seconds) for title, seconds in times.items()}
 
 
+def register_again(registry: Registry, model: str, number: int) -> int:
+    """A new version with the files of that one."""
+    entry = registry.client.get_model_version(model, str(number))
+    model_id = entry.source.removeprefix("models:/") if entry.source.startswith("models:/") else None
+    copy = registry.client.create_model_version(
+        model, entry.source, entry.run_id, entry.tags, model_id=model_id
+    )
+    return int(copy.version)
+
+
 def _grow(bench: Bench) -> None:
     registry = bench.stack.registry
-    client, state = registry.client, registry.state(MODEL)
-    third = client.get_model_version(MODEL, "3")
-    model_id = third.source.rpartition("/")[2]
+    state = registry.state(MODEL)
     for _ in range(297):
-        client.create_model_version(MODEL, third.source, third.run_id, third.tags, model_id=model_id)
+        register_again(registry, MODEL, 3)
     history = History(registry, state)
     moves = history.observe()
     report = next(move.gate for move in moves if move.gate)

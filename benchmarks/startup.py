@@ -1,4 +1,4 @@
-"""Time to ready, memory at rest, and time to recover."""
+"""Time to ready, memory under load, and time to recover."""
 
 import signal
 import time
@@ -7,7 +7,7 @@ from itertools import product
 from support.servers import Stack, eventually
 
 from benchmarks.bench import SIZES, Bench
-from benchmarks.timing import over_http, pss_mb, rates, seconds_of, with_peak_mb
+from benchmarks.timing import over_http, processor_seconds, rates, seconds_of, with_peak_mb
 
 PARTS = {"workers": "model_service_worker", "JVM": "org.pytorch.serve"}
 
@@ -20,21 +20,15 @@ def run(bench: Bench) -> None:
         print(f"Second start: {seconds_of(stack.start):.1f} s")
         time.sleep(3)
         processes = stack.process.family()
-        before = sum(sum(process.cpu_times()[:2]) for process in processes)
+        before = processor_seconds(processes)
         time.sleep(5)
-        busy = (sum(sum(process.cpu_times()[:2]) for process in processes) - before) / 5
-        print(f"Idle: {pss_mb(processes):.0f} MB PSS, {busy:.0%} of a core")
+        busy = (processor_seconds(processes) - before) / 5
+        print(f"Idle: {busy:.0%} of a core")
         calls = {model: over_http(f"{stack.url}/predictions/{model}/2") for model in ("dcnfyolo", "bepanet")}
         for call in calls.values():
-            taken = seconds_of(lambda call=call: call(bench.photos(SIZES["1080p"])[0]))
-            print(f"First request to another version: {taken:.1f} s")
+            call(bench.photos(SIZES["1080p"])[0])
         peak = with_peak_mb(stack.process.family(), lambda: rates(calls, bench.photos(SIZES["12 MP"])))
         print(f"Four versions loaded, four clients at 12 MP: {peak:.0f} MB PSS")
-        for version in (2, 1):
-            stack.registry.set_alias("dcnfyolo", "champion", version)
-            taken = seconds_of(lambda version=version: eventually(lambda: stack.status()["live"] == version))
-            eventually(lambda: len(stack.status()["loaded"]) == 1)
-        print(f"From moving the alias to serving a version that was not loaded: {taken:.1f} s")
         for (name, words), number in product(PARTS.items(), (signal.SIGKILL, signal.SIGSTOP)):
             eventually(lambda: stack.get("/ping").ok)
             for process in stack.process.family(words):

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
 import psutil
@@ -17,6 +17,12 @@ from urllib3 import encode_multipart_formdata
 Call = Callable[[bytes], object]
 _T = TypeVar("_T")
 _ROUNDS = 3
+
+
+class Row(NamedTuple):
+    what: str
+    goal: str
+    measured: str
 
 
 def over_http(url: str, form_field: str | None = None, headers: Mapping[str, str] | None = None) -> Call:
@@ -96,6 +102,10 @@ def command_cost(command: Sequence[object], environment: Mapping[str, str]) -> t
         peak = max(peak, process.memory_info().rss)
     assert process.returncode in (0, 1), command
     return time.perf_counter() - started, peak / 2**20
+
+
+def processor_seconds(processes: Sequence[psutil.Process]) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
 
 
 def pss_mb(processes: Sequence[psutil.Process]) -> float:
