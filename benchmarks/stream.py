@@ -65,7 +65,7 @@ def _ours(bench: Bench, source: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    """1080p H.264 at 25 frames a second and 4 Mbit/s, with a key frame every 2 s and no B-frames."""
+    """1080p H.264 at 25 frames a second, with a key frame every 2 s and no B-frames."""
     clip = encode_pan(bench, bench.folder / "stream.ts", SIZES["1080p"], _FPS, 4_000_000, {"bf": "0"})
     exported = yolo.export(bench.folder / "stream-yolo", bucket_for(SIZES["1080p"], 640)[::-1])
     with ExitStack() as held:
@@ -76,7 +76,8 @@ def rows(bench: Bench) -> Iterator[Row]:
         busy, idle = _ours(bench, source)
     added = busy - idle
     yield Row(
-        "Processor time that an RTSP camera adds, against Ultralytics' stream predictor",
+        f"Processor time that an RTSP camera of {clip.stat().st_size * 4e-6:.0f} Mbit/s adds, "
+        "against Ultralytics' stream predictor",
         "0.33 of it",
         f"{added.sum() / peer:.2f}: {added.sum():.0f} ms a look ({added[0]:.0f} in the watcher) "
         f"against {peer:.0f} ms",

@@ -2,28 +2,32 @@
 
 import sys
 import time
-from collections.abc import Iterator
-from statistics import median
+from collections.abc import Iterator, Sequence
 
-from support.servers import REPOSITORY
+import numpy as np
 
 from benchmarks.bench import SIZES, Bench
 from benchmarks.timing import Row
 from benchmarks.video import panning_clip
+from plumeline.core.assets import asset
 
-sys.path.append(str(REPOSITORY / "dashboard"))
+sys.path.append(str(asset("dashboard")))
 
 from logic.highlights import key_frames
 from logic.jobs import Jobs
 from logic.refs import Ref
 from logic.trial import Clip
 
-_ONE = [Ref("dcnfyolo", 1)]
-_PAIRS = {"two detectors": [*_ONE, Ref("dcnfyolo", 2)], "detector and segmenter": [*_ONE, Ref("bepanet", 1)]}
+_DETECTOR, _OTHER, _SEGMENTER = Ref("dcnfyolo", 1), Ref("dcnfyolo", 2), Ref("bepanet", 1)
+_COMPARISONS = {
+    "two detectors against one": ((_DETECTOR, _OTHER), (_DETECTOR,)),
+    "detector and segmenter against the detector": ((_DETECTOR, _SEGMENTER), (_DETECTOR,)),
+    "detector and segmenter against the segmenter": ((_DETECTOR, _SEGMENTER), (_SEGMENTER,)),
+}
 _ROUNDS = 3
 
 
-def _seconds(bench: Bench, data: bytes, refs: list[Ref]) -> tuple[float, float]:
+def _seconds(bench: Bench, data: bytes, refs: Sequence[Ref]) -> tuple[float, float]:
     """Until the verdict, and until the player."""
     clip, started = Clip(data, Jobs()), time.perf_counter()
     answers = clip.answers(bench.stack.client, refs, lambda *_: None)
@@ -37,12 +41,14 @@ def _seconds(bench: Bench, data: bytes, refs: list[Ref]) -> tuple[float, float]:
 def rows(bench: Bench) -> Iterator[Row]:
     data = panning_clip(bench, SIZES["1080p"], 30, 20, 8_000_000).read_bytes()
     list(bench.stack.client.video("dcnfyolo", data, 2, fps=0.1))  # loads it
-    rounds = [[_seconds(bench, data, refs) for refs in (_ONE, *_PAIRS.values())] for _ in range(_ROUNDS)]
-    one, *pairs = ([*map(median, zip(*times, strict=True))] for times in zip(*rounds, strict=True))
-    for name, (verdict, player) in zip(_PAIRS, pairs, strict=True):
+    choices = dict.fromkeys(refs for pair in _COMPARISONS.values() for refs in pair)
+    rounds = [[_seconds(bench, data, refs) for refs in choices] for _ in range(_ROUNDS)]
+    seconds = dict(zip(choices, np.median(rounds, axis=0), strict=True))
+    for title, (two, one) in _COMPARISONS.items():
+        (verdict, player), ratios = seconds[two], seconds[two] / seconds[one]
         yield Row(
-            f"20 s of 1080p in the dashboard: {name}, against one detector",
+            f"20 s of 1080p in the dashboard: {title}",
             "1.3x as long",
-            f"{player / one[1]:.2f}x to the player ({player:.1f} s); "
-            f"{verdict / one[0]:.2f}x to the verdict ({verdict:.1f} s)",
+            f"{ratios[1]:.2f}x to the player ({player:.1f} s); "
+            f"{ratios[0]:.2f}x to the verdict ({verdict:.1f} s)",
         )

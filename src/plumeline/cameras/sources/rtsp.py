@@ -30,20 +30,26 @@ _FRESH_SECONDS = 0.3
 class _Connection:
     """A thread reads the stream, and holds the packets from the newest keyframe on."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, every: float) -> None:
         self._url = url
+        self._every = every
         self._loop = asyncio.get_running_loop()
         self._lock = threading.Lock()
         self._packets: list[av.Packet] = []
         self._held_bytes = _MOST_HELD_BYTES  # nothing is held before the first keyframe
         self._decoder: av.VideoCodecContext | None = None
         self._display: Display | None = None
-        self.keyframe_time = 0.0
-        self.keyframe_gap: float | None = None
+        self._keyframe_time = 0.0
+        self._keyframe_gap: float | None = None
         self.changed = asyncio.Event()
         self.failure: str | None = None
         self.closing = False
         threading.Thread(target=self._run, daemon=True).start()
+
+    def keyframe_is_due(self) -> bool:
+        """Whether they come as often as looks, and the camera has not spaced them out since."""
+        gap, waited = self._keyframe_gap, time.monotonic() - self._keyframe_time
+        return gap is not None and gap <= _JITTER * self._every and waited <= 2 * self._every
 
     def _wake(self) -> None:
         if not self.changed.is_set():
@@ -54,8 +60,8 @@ class _Connection:
         with self._lock:
             if packet.is_keyframe:
                 now = time.monotonic()
-                self.keyframe_gap = now - self.keyframe_time if self.keyframe_time else None
-                self.keyframe_time = now
+                self._keyframe_gap = now - self._keyframe_time if self._keyframe_time else None
+                self._keyframe_time = now
                 self._packets = []
                 self._held_bytes = 0
             if self._held_bytes < _MOST_HELD_BYTES:
@@ -77,7 +83,8 @@ class _Connection:
                     return
                 if packet.size:
                     self._hold(packet)
-                    self._wake()
+                    if packet.is_keyframe or not self.keyframe_is_due():
+                        self._wake()
 
     def _run(self) -> None:
         try:
@@ -97,7 +104,7 @@ class _Connection:
             if not keyframe_only:
                 packets, self._packets = self._packets, []
                 return packets
-            if not self._packets or time.monotonic() - self.keyframe_time > _FRESH_SECONDS:
+            if not self._packets or time.monotonic() - self._keyframe_time > _FRESH_SECONDS:
                 return []
             packets, self._packets = self._packets[:1], []
             self._held_bytes = _MOST_HELD_BYTES  # what follows could not be decoded without the rest
@@ -139,10 +146,7 @@ class RtspSource(Source):
             connection.changed.clear()
             if connection.failure:
                 raise SourceError(connection.failure)
-            gap = connection.keyframe_gap
-            keyframe_only = gap is not None and gap <= _JITTER * self._camera.every
-            if keyframe_only and time.monotonic() - connection.keyframe_time > 2 * self._camera.every:
-                keyframe_only = False  # the camera has spaced them out
+            keyframe_only = connection.keyframe_is_due()
             if not (packets := connection.take(keyframe_only)):
                 await connection.changed.wait()
             elif frame := await asyncio.to_thread(
@@ -152,7 +156,7 @@ class RtspSource(Source):
 
     async def next(self) -> Frame:
         if not self._connection or self._connection.failure or self._connection.closing:
-            self._connection = _Connection(self._camera.source)
+            self._connection = _Connection(self._camera.source, self._camera.every)
         try:
             return await in_time(self._newest(self._connection), _KEYFRAME_WAIT_SECONDS)
         except TimeoutError:
