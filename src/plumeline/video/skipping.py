@@ -62,15 +62,19 @@ class Skipper:
         assert self._stream.time_base
         return Timing(float(pts * self._stream.time_base), self._step)
 
-    def _planned(self, group: list[Coded], next_pts: int) -> list[Coded]:
+    def _planned(self, group: list[Coded], next_pts: int | None) -> list[Coded]:
+        """`next_pts` opens the next group, if there is one."""
         stamps = [coded.packet.pts or 0 for coded in group]
-        if len(set(stamps)) < len(stamps) or min(stamps) < stamps[0] or max(stamps) >= next_pts:
+        overlaps = min(stamps) < stamps[0] or (next_pts is not None and max(stamps) >= next_pts)
+        if overlaps or len(set(stamps)) < len(stamps):
             self.stop()
         if not self._wanted:
             return group
         shown = sorted(pts for pts, coded in zip(stamps, group, strict=True) if not coded.packet.is_discard)
         unwanted = {pts for pts in shown if not self._wanted(self._timing(pts))}
-        if _has_gap([*shown, next_pts]):
+        if next_pts is None:  # the very last frame is sampled too, and a cut shows in the last packet
+            unwanted -= {*shown[-1:], stamps[-1]}
+        if _has_gap(shown if next_pts is None else [*shown, next_pts]):
             return group  # a demuxer may have lost its place, and only the last frame before that can tell
         last_needed = max((place for place, pts in enumerate(stamps) if pts not in unwanted), default=-1)
         planned = []
@@ -87,13 +91,14 @@ class Skipper:
         return packet.is_keyframe and packets.is_idr(bytes(packet), self._codec.name, self._codec.extradata)
 
     def plan(self, track: Iterator[Coded]) -> Iterator[Coded]:
-        """The same packets in the same order. The last group is left whole, for the very last frame."""
+        """The same packets in the same order."""
         group: list[Coded] = []
         room = 0
         try:
             for coded in track:
                 packet = coded.packet
-                if self._wanted and packet.pts is not None and self._opens_group(packet):
+                is_end = not packet.size and packet.pts is None
+                if self._wanted and (is_end or (packet.pts is not None and self._opens_group(packet))):
                     yield from self._planned(group, packet.pts) if group else ()
                     group = []
                     room = _HELD_PIXEL_BYTES * self._stream.width * self._stream.height
