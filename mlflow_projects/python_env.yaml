@@ -3,6 +3,7 @@ python: "3.11"
 dependencies:
   - filelock~=4.7
   - gitpython~=3.2.1
+  - httpx2~=2.18.5
   - matplotlib~=3.11
   - mlflow~=3.19.0
   - nncf~=3.5
