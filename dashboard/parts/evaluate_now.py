@@ -27,7 +27,8 @@ def _jobs() -> dict[tuple[object, ...], Job[None]]:
 
 def _evaluate(where: Registry, record: Record, pin: AnyPin, progress: Progress) -> None:
     from plumeline.evaluation.cache import reporting_to  # these import the predictor
-    from plumeline.lifecycle.pins import evaluate_on_pin, replay_on_pin
+    from plumeline.lifecycle.pins import evaluate_on_pin
+    from plumeline.lifecycle.replay.pins import replay_on_pin
 
     versions = [record.version.number]
     if isinstance(pin, Pin):

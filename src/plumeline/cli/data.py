@@ -99,10 +99,13 @@ def pin(
     cameras: Cameras = None,
 ) -> None:
     """Store labelled pictures or footage in the registry, as a set that every promotion must pass."""
-    from plumeline.cli.pinned import report_on_pin
+    from plumeline.cli.pinned import failure_told, report_on_pictures
+    from plumeline.cli.pinned_footage import report_on_footage
     from plumeline.core.errors import InvalidRequest
     from plumeline.datasets.footage import is_footage
-    from plumeline.lifecycle.pins import pin_dataset, pin_footage
+    from plumeline.lifecycle.pins import pin_dataset
+    from plumeline.lifecycle.replay.pins import pin_footage
+    from plumeline.registry.pins import Pin
     from plumeline.schema.aliases import CHALLENGER, CHAMPION
 
     registry = open_registry()
@@ -116,9 +119,12 @@ def pin(
         tests = read_tests(model, path, negatives, smoke_class, split, all_negatives=True)
         pinned = pin_dataset(registry, model, tests, name)
         output.say(f"Pinned {len(tests.samples)} images for {model} as {pinned.record.name}.")
-    report_on_pin(
-        registry, model, pinned, sorted({aliases[a] for a in (CHAMPION, CHALLENGER) if a in aliases})
-    )
+    versions = sorted({aliases[alias] for alias in (CHAMPION, CHALLENGER) if alias in aliases})
+    with failure_told(pinned):
+        if isinstance(pinned, Pin):
+            report_on_pictures(registry, model, pinned, versions)
+        elif versions:
+            report_on_footage(registry, model, pinned, versions)
 
 
 @app.command()

@@ -2,10 +2,10 @@
 
 from plumeline.cli import output
 from plumeline.cli.evaluate import open_registry
-from plumeline.cli.pinned import report_on_pin
+from plumeline.cli.pinned import failure_told, report_on_pictures
 from plumeline.evaluation.results import Evaluation
 from plumeline.evaluation.thresholds import suspicious_negatives
-from plumeline.registry.pins import Pins
+from plumeline.registry.pins import Pin, Pins
 from plumeline.schema.spec import OperatingPoint, Spec
 
 _NAMED_IMAGES = 20
@@ -36,4 +36,6 @@ def summarise(number: int, spec: Spec, evaluation: Evaluation | None) -> None:
     output.say(f"Registered {model} version {number} as {aliases}.")
     registry = open_registry()
     for pin in Pins(registry, model).all():
-        report_on_pin(registry, model, pin, [number])
+        if isinstance(pin, Pin):  # footage may take hours, and waits for a promotion
+            with failure_told(pin):
+                report_on_pictures(registry, model, pin, [number])

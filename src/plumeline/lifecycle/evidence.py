@@ -123,7 +123,7 @@ class Dossier:
         numbers = self.champion.version.number, self.candidate.version.number
         for pin in pins:
             if isinstance(pin, FootagePin):
-                from plumeline.lifecycle.pins import replay_on_pin
+                from plumeline.lifecycle.replay.pins import replay_on_pin
 
                 yield replay_on_pin(
                     self.settings, self.registry, self.champion.model, pin, numbers, self.track

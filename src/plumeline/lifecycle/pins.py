@@ -1,11 +1,10 @@
-"""Pinning pictures or footage, and running versions on what is pinned."""
+"""Storing and fetching pinned sets, and running versions on pinned pictures."""
 
 import re
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from functools import partial
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,13 +13,9 @@ from plumeline.core.settings import Settings
 from plumeline.datasets.packed import pack, unpack
 from plumeline.evaluation.cache import Tracker
 from plumeline.evaluation.evidence import MIN_IMAGES
-from plumeline.evaluation.replays import Replay
 from plumeline.evaluation.results import Evaluation
 from plumeline.lifecycle.evaluate import Evaluator, TestSet
-from plumeline.lifecycle.replay.footage_set import FootageSet
-from plumeline.lifecycle.replay.playing import Player
-from plumeline.lifecycle.replay.replayer import Replayer
-from plumeline.registry.pins import AnyPin, FootagePin, Pin, Pins
+from plumeline.registry.pins import AnyPin, Pin, Pins
 from plumeline.registry.versions import Registry
 from plumeline.schema.footage import FootageRecord
 from plumeline.schema.spec import DatasetRecord
@@ -30,7 +25,7 @@ _ARCHIVE = "samples.zip"
 _NAME = re.compile(r"\w[\w-]{0,59}")
 
 
-def _pin(
+def store_pin(
     pins: Pins, record: DatasetRecord | FootageRecord, name: str | None, write: Callable[[Path], None]
 ) -> AnyPin:
     """Pinning the same thing under the same name again changes nothing."""
@@ -57,23 +52,11 @@ def pin_dataset(registry: Registry, model: str, tests: TestSet, name: str | None
             f"No promotion could pass on {len(tests.samples)} images: the gate needs {MIN_IMAGES} with "
             f"smoke, or {MIN_IMAGES} without. Pin more; --split all takes every image."
         )
-    return _pin(Pins(registry, model), tests.record, name, lambda file: pack(tests.samples, file))
-
-
-def pin_footage(registry: Registry, model: str, footage: FootageSet, name: str | None) -> AnyPin:
-    for recording in footage.recordings:
-        player = Player(recording, footage.settings_of(recording).every)
-        with closing(player.frames()) as frames:
-            if not any(played.frame for played in frames):
-                why = " ".join(["Mend it, or remove its row.", *player.notes])
-                raise InvalidDataset(
-                    f"No promotion could pass: nothing can be read of {recording.path}. {why}"
-                )
-    return _pin(Pins(registry, model), footage.record, name, footage.pack)
+    return store_pin(Pins(registry, model), tests.record, name, lambda file: pack(tests.samples, file))
 
 
 @contextmanager
-def _fetched(pins: Pins, pin: AnyPin, read: Callable[[Path, Path], T]) -> Iterator[T]:
+def fetched(pins: Pins, pin: AnyPin, read: Callable[[Path, Path], T]) -> Iterator[T]:
     """`read` takes the archive, and a folder to unpack it into."""
     with tempfile.TemporaryDirectory() as scratch:
         archive = pins.fetch(pin, _ARCHIVE, Path(scratch))
@@ -90,19 +73,6 @@ def _fetched(pins: Pins, pin: AnyPin, read: Callable[[Path, Path], T]) -> Iterat
 def evaluate_on_pin(
     settings: Settings, registry: Registry, model: str, pin: Pin, versions: Sequence[int], track: Tracker
 ) -> list[Evaluation]:
-    with _fetched(Pins(registry, model), pin, unpack) as samples:
+    with fetched(Pins(registry, model), pin, unpack) as samples:
         evaluator = Evaluator(settings, registry, model, TestSet(pin.dataset, samples), track)
         return [evaluator.evaluate(version)[0] for version in versions]
-
-
-def replay_on_pin(
-    settings: Settings,
-    registry: Registry,
-    model: str,
-    pin: FootagePin,
-    versions: Sequence[int],
-    track: Tracker,
-) -> list[Replay]:
-    with _fetched(Pins(registry, model), pin, partial(FootageSet.unpack, name=pin.footage.name)) as footage:
-        replayer = Replayer(settings, registry, footage, track)
-        return [replay for replay, _ in replayer.replay([(model, version) for version in versions])]
