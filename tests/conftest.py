@@ -7,6 +7,9 @@ from support.media import quadrants, write_clip
 
 from plumeline.datasets.synthetic import write_dataset
 
+# Two test files share the cores, and OpenMP threads that spin for each other then take three times as long.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile(
     "quick",
     derandomize=True,

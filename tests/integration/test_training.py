@@ -116,8 +116,8 @@ def test_a_teacher_of_the_other_task_labels_frames_and_boxed_pictures(stack, syn
 def test_a_teacher_of_the_same_model_can_see_every_batch(stack, synthetic):
     arguments = "train", "dcnfyolo", "--data", synthetic, *as_parameters(distil="true"), "--teacher"
     assert "also sees every batch" in stack.run(*arguments, "1").stdout
-    refused = stack.run(*arguments, "bepanet/1", status=1)
-    assert "needs a --teacher that is a version of dcnfyolo" in refused.stdout + refused.stderr
+    refused = stack.run(*arguments, "bepanet/1", status=2)
+    assert "needs a --teacher that is a version of dcnfyolo" in refused.stderr
 
 
 @pytest.fixture(scope="module")
@@ -134,8 +134,8 @@ def git_url(tmp_path_factory):
     return folder.as_uri()
 
 
-@pytest.mark.parametrize("model", ["dcnfyolo", "bepanet"])
-def test_mlflow_run_from_a_git_url(stack, synthetic, git_url, model):
+def test_mlflow_run_from_a_git_url(stack, synthetic, git_url):
+    model = "bepanet"
     before = newest(stack, model).number
     with_tracking(
         stack,

@@ -23,7 +23,7 @@ numpy.save("output", OpenVinoEngine(pathlib.Path(), "int8", 1).run([numpy.load("
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="VNNI is an x86 extension")
 @pytest.mark.slow
 def test_int8_does_not_saturate_on_a_cpu_without_vnni(tmp_path, synthetic):
-    spec = make_version(tmp_path, "bepanet", "paper", image_size=96)
+    spec = make_version(tmp_path, "bepanet", "paper", image_size=96, backbone="resnet18.a1_in1k", width=32)
     quantise_graph(tmp_path, spec, load_dataset(Source(synthetic), "masks").splits["train"][:8])
     np.save(tmp_path / "input", pixels := example((96, 96)))
     subprocess.run([sys.executable, "-c", RUN], cwd=tmp_path, env=os.environ | WITHOUT_VNNI, check=True)
