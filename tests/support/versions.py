@@ -21,8 +21,8 @@ def unsettled(architecture):
     return network.eval()
 
 
-def make_version(folder, model, preset="fast", image_size=128, spoil=False):
-    architecture, _ = configure(model, preset, {})
+def make_version(folder, model, preset="fast", image_size=128, spoil=False, **options):
+    architecture, _ = configure(model, preset, options)
     network = unsettled(architecture)
     if spoil:
         next(network.parameters()).data.fill_(float("nan"))
