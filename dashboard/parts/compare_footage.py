@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import streamlit as st
 
 from plumeline.core.errors import NotFound
-from plumeline.evaluation.replays import Replay, by_camera, by_recording, caveats, side_by_side
+from plumeline.evaluation.replays import Replay, by_camera, by_figure, by_recording, caveats, side_by_side
 from plumeline.lifecycle.recorded import Record, records_of
 from plumeline.registry.pins import FootagePin, Pins
 from plumeline.schema.footage import FootageRecord
@@ -50,10 +50,7 @@ def _offer_replay(records: Mapping[str, Record], footage: FootageRecord, pin: Fo
 
 def _show_summary(replays: Mapping[str, Replay], footage: FootageRecord) -> None:
     st.text(f"Footage {footage.label}: {footage.contents}.")
-    rows = {name: replay.overall.row() for name, replay in replays.items()}
-    titles = next(iter(rows.values()))
-    figures = [{"Figure": title} | {name: row[title] for name, row in rows.items()} for title in titles]
-    table(figures, side_by_side=True)
+    table(by_figure(replays), side_by_side=True)
     lines = list(filter(None, map(without_commands, caveats(replays))))
     for line in lines[-_SHOWN_CAVEATS:]:
         notice("unsure", line)

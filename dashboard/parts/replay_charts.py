@@ -17,6 +17,8 @@ _CLEAR = "#EEF1F4"
 _SMOKE = "#F6DCCB"
 _LANE = 13
 _LONG_SECONDS = 300
+_EVEN_MINUTES = 180
+_TICKS = (5, 15, 60, 360, 1440, 10080)
 
 
 def _unit(recordings: Sequence[Results]) -> tuple[str, int]:
@@ -52,6 +54,17 @@ def _marks(alarms: pd.DataFrame, names: list[str]) -> alt.Chart:
     return chart.encode(colour_of(names), shape, tooltip=[alt.Tooltip("name:N", title="Version")])
 
 
+def _time_axis(title: str, times: Sequence[float]) -> alt.X:
+    """Beside a day without smoke, an even scale would leave no room for the minutes that a delay takes."""
+    words = f"{title} from the first smoke"
+    first, last = min(times), max(times)
+    if title != "Minutes" or last - first <= _EVEN_MINUTES:
+        return alt.X("x:Q", title=words)
+    ticks = [tick for tick in sorted([0, *_TICKS, *(-tick for tick in _TICKS)]) if first <= tick <= last]
+    scale = alt.Scale(type="symlog", constant=_TICKS[0], domain=[first, last], nice=False)
+    return alt.X("x:Q", title=f"{words}, on a logarithmic scale", scale=scale, axis=alt.Axis(values=ticks))
+
+
 def all_recordings(recordings: Sequence[Results]) -> None:
     """A row for each, with a lane for each version. Fires are lined up at their first smoke."""
     names, (title, unit) = list(recordings[0]), _unit(recordings)
@@ -68,7 +81,7 @@ def all_recordings(recordings: Sequence[Results]) -> None:
                 for start, end, kind in _alarms(result)
             ]
     paths = [results[names[0]].path for results in recordings]
-    x = alt.X("x:Q", title=f"{title} from the first smoke")
+    x = _time_axis(title, [time for _, _, start, end, _ in stretches for time in (start, end)])
     y = alt.Y(
         "path:N", title=None, scale=alt.Scale(domain=paths, paddingInner=0.25), axis=alt.Axis(labelLimit=150)
     )

@@ -10,6 +10,7 @@ from support.footage import write_footage
 
 from plumeline.core.errors import InvalidDataset
 from plumeline.datasets.footage import read_footage
+from plumeline.datasets.footage_clock import doubts
 from plumeline.datasets.footage_table import read_table
 
 HEADER = "path,camera,interval,onset\n"
@@ -78,6 +79,25 @@ def test_pictures_go_by_their_numbers_and_other_files_are_named(folder):
     footage = read_footage(folder / "footage.csv")
     assert footage.recordings[0].files == [f"{number}.jpg" for number in range(12)]
     assert footage.notes == ["Not used, as no recording in footage.csv has them: fire/clip.mp4, forgotten."]
+
+
+@pytest.mark.parametrize(
+    ("names", "onset", "doubt"),
+    [
+        ("cam2_08 cam2_09 cam2_10 cam2_14 cam2_15 cam2_16 cam2_18", 0, "4 pictures, the first after cam2_10"),
+        ("1465063200_-120 1465063261_-059 1465063380_+060", 60, "1 picture, the first after 1465063261"),
+        ("1 2 3", 2, "Write it in seconds"),
+        ("0 30 60 90", 60, None),
+        ("1257 1258 1259 1300 1301 1302", 90, None),
+        ("12-57 12-58 12-59 13-00 13-01", None, None),
+        ("20240601_125800 20240601_125900 20240601_130000", None, None),
+        ("a/1 a/2 a/3 b/7 b/8 b/9", None, None),
+    ],
+)
+def test_missing_pictures_and_an_onset_in_minutes_are_doubted(original, names, onset, doubt):
+    changes = {"files": names.split(), "interval": 60, "onset": onset}
+    notes = doubts(read_footage(original).recordings[0].model_copy(update=changes))
+    assert [doubt in note for note in notes] == [True] if doubt else not notes
 
 
 @given(

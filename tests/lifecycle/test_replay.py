@@ -12,13 +12,14 @@ from plumeline.cameras.config.model import Camera
 from plumeline.cameras.frame import Frame
 from plumeline.cameras.recorder import Recorder
 from plumeline.cameras.store.leases import Claim
-from plumeline.core.errors import InvalidRequest
+from plumeline.core.errors import InvalidDataset, InvalidRequest
 from plumeline.evaluation.replays import caveats
 from plumeline.evaluation.trade_off import plot_trade_off
 from plumeline.inference.predictor import Predictor
 from plumeline.lifecycle.importing import read_detector
 from plumeline.lifecycle.replay import cache, playing
 from plumeline.lifecycle.replay.footage_set import FootageSet
+from plumeline.lifecycle.replay.pins import check_pinnable
 from plumeline.lifecycle.replay.replayer import replay_footage
 from plumeline.video.alarms import lowest_confidence
 
@@ -120,6 +121,29 @@ def test_a_videos_gap_and_what_is_lost_of_it_are_not_clear(replay, tmp_path):
     assert gap.clear_seconds == pytest.approx(4, abs=0.3) and "no frames from" in gap.notes[0]
     assert 0 < cut.clear_seconds < 3.9 and "cut off" in cut.notes[-1]
     assert not junk.readable and junk.outcome == "nothing was seen" and junk.notes
+
+
+def test_an_onset_after_a_whole_videos_end_is_refused_and_after_a_cut_is_a_miss(replay, tmp_path):
+    assert replay({"a.mkv,ridge,,3.9": "." * 40})[0].overall.fires == 1
+    folder = tmp_path / "footage"
+    check_pinnable(FootageSet.read(folder))
+    (folder / "footage.csv").write_text("path,camera,interval,onset\na.mkv,ridge,,39")
+    for use in (replay, lambda: check_pinnable(FootageSet.read(folder))):
+        with pytest.raises(
+            InvalidDataset, match=r"a.mkv: the onset is at 39 s, and the last picture at 3.9 s"
+        ):
+            use()
+    (folder / "a.mkv").write_bytes((folder / "a.mkv").read_bytes()[:-700])
+    assert replay()[0].recordings[0].outcome == "missed"
+
+
+def test_a_missing_picture_is_told_of_and_an_empty_file_in_its_place_keeps_the_clock(replay, tmp_path):
+    [whole] = replay({"a,ridge,60,480": "........####"})[0].recordings
+    (tmp_path / "footage/a/2.jpg").unlink()
+    assert "it lacks 1 picture, the first after 1.jpg" in replay()[0].remarks()[0]
+    (tmp_path / "footage/a/2.jpg").touch()
+    [mended] = replay()[0].recordings
+    assert (mended.outcome, mended.unseen_frames, mended.notes) == (whole.outcome, 1, [])
 
 
 def test_damaged_frames_are_not_clear_until_the_next_key_frame(replay, tmp_path):

@@ -28,12 +28,12 @@ def _table(title: str, rows: list[dict[str, str]]) -> None:
 
 
 def _show(replays: Mapping[str, "Replay"]) -> None:
-    from plumeline.evaluation.replays import by_camera, by_recording, side_by_side
+    from plumeline.evaluation.replays import AlarmScores, by_camera, by_figure, by_recording, side_by_side
 
     _table("By recording", by_recording(side_by_side(replays)))
-    if len(rows := by_camera(replays)) > len(replays):
+    if len(rows := by_camera(replays, AlarmScores.narrow_row)) > len(replays):
         _table("By camera", rows)
-    _table("Overall", [{"Version": name} | replay.overall.row() for name, replay in replays.items()])
+    _table("Overall", by_figure(replays))
 
 
 def replay(
@@ -61,19 +61,24 @@ def replay(
     versions = list(dict.fromkeys(registry.locate(model, ref) for ref in refs))
     recordings = read_footage(footage, cameras)
     with output.tracking("Replaying") as track:
-        recorded = Replayer(load_settings(), registry, recordings, track).replay(versions)
-    replays = by_name([one for one, _ in recorded])
+        replayer = Replayer(load_settings(), registry, recordings, track)
+        results = replayer.replay(versions)
+    replays = by_name(results)
     notes = caveats(replays)
     if plot:
         plot.parent.mkdir(parents=True, exist_ok=True)
         plot_trade_off(replays, plot)
     if as_json:
         output.warn("\n".join(notes))
+        recorded = zip(results, replayer.record(results), strict=True)
         listed = [one.model_dump(exclude={"footage"}) | {"run_id": run.id} for one, run in recorded]
         facts = {"footage": recordings.record.model_dump(), "notes": [*recordings.notes, *notes]}
         output.show_json(facts | {"versions": listed})
     else:
         _show(replays)
-        output.say("\n".join([*notes, f"The trade-off across thresholds: {plot or recorded[0][1].link()}"]))
+        for note in notes:
+            output.say(note)
+        runs = replayer.record(results)  # last, so that the figures outlive a failure of MLflow
+        output.say(f"The trade-off across thresholds: {plot or runs[0].link()}")
     if any(one.unseen_frames == one.frames for found in replays.values() for one in found.recordings):
         raise Exit(output.REFUSED)

@@ -67,17 +67,22 @@ def _locate(root: Path, row: Row) -> Path:
     return place
 
 
+def check_onset(where: str, onset: float | None, last: float) -> None:
+    """With an onset past the end, a fire's frames would count as smoke-free, and its alarm as false."""
+    if onset and onset > last + 1e-6:
+        raise InvalidDataset(
+            f"{where}: the onset is at {onset:g} s, and the last picture at {last:g} s. Write the seconds "
+            "from the first picture, or nothing if there is no smoke. A time-lapse needs its real interval."
+        )
+
+
 def _pictures(folder: Path, row: Row) -> list[str]:
     names = sorted((name_under(folder, file) for file in Tree(folder).images), key=_name_order)
     if not names:
         raise InvalidDataset(f"{row.where}: {row.path} holds no pictures. Give each video a row of its own.")
     if not row.interval:
         raise InvalidDataset(f"{row.where}: a folder needs an interval, the seconds between its pictures.")
-    if (row.onset or 0) > (last := (len(names) - 1) * row.interval) + 1e-6:
-        raise InvalidDataset(
-            f"{row.where}: the onset is at {row.onset:g} s, and the last picture at {last:g} s. "
-            "Count from the first picture, or leave it empty if there is no smoke."
-        )
+    check_onset(row.where, row.onset, (len(names) - 1) * row.interval)
     return names
 
 

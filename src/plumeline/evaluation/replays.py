@@ -1,11 +1,12 @@
 """What a version's alarms came to on footage: for each recording, and summed up."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean, median
 from typing import Self
 
 from pydantic import BaseModel
 
+from plumeline.core.words import counted
 from plumeline.schema.footage import FootageRecord
 from plumeline.schema.spec import Metrics, Precision
 from plumeline.schema.video_lines import Alarm
@@ -63,7 +64,7 @@ class RecordingResult(BaseModel):
         elif self.onset is not None:
             parts.append("missed")
         if self.false_alarms:
-            parts.append(f"{self.false_alarms} false alarm{'' if self.false_alarms == 1 else 's'}")
+            parts.append(counted(self.false_alarms, "false alarm"))
         if self.unseen_frames == self.frames:
             parts.append("nothing was seen")
         return "; ".join(parts) or "no fire, no alarm"
@@ -162,6 +163,15 @@ class AlarmScores(BaseModel):
             "Frames not seen": f"{self.unseen_frames} of {self.frames}",
         }
 
+    def narrow_row(self) -> dict[str, str]:
+        """The same in three columns, for a terminal."""
+        found, delay, false_alarms, rate, footage, clear, unseen = self.row().values()
+        return {
+            "Fires found; median delay": f"{found}; {delay}" if delay else found,
+            "False alarms; per day (95%)": f"{false_alarms} in {clear}; {rate}",
+            "Footage": f"{footage}; {unseen} frames not seen" if self.unseen_frames else footage,
+        }
+
     def caveat(self) -> str | None:
         if not self.clear_hours:
             return "No time without smoke was seen, so the rate of false alarms is unmeasured."
@@ -197,7 +207,7 @@ class Replay(BaseModel):
         for one in self.recordings:
             if one.unseen:
                 reasons = list(dict.fromkeys(stretch.reason for stretch in one.unseen))
-                more = f" There are {len(reasons) - 1} other reasons." if len(reasons) > 1 else ""
+                more = f" It has {counted(len(reasons) - 1, 'other reason')}." if len(reasons) > 1 else ""
                 lines.append(
                     f"{one.path}: {one.unseen_frames} of {one.frames} frames were not seen, and do not count "
                     f"as smoke-free. From {one.unseen[0].start:g} s: {reasons[0]}{more}"
@@ -238,10 +248,19 @@ def by_recording(recordings: Mapping[str, Mapping[str, RecordingResult]]) -> lis
     ]
 
 
-def by_camera(replays: Mapping[str, Replay]) -> list[dict[str, str]]:
+def by_figure(replays: Mapping[str, Replay]) -> list[dict[str, str]]:
+    """A table of the overall figures, with a column for each version."""
+    rows = {name: replay.overall.row() for name, replay in replays.items()}
+    titles = next(iter(rows.values()))
+    return [{"Figure": title} | {name: row[title] for name, row in rows.items()} for title in titles]
+
+
+def by_camera(
+    replays: Mapping[str, Replay], row: Callable[[AlarmScores], dict[str, str]] = AlarmScores.row
+) -> list[dict[str, str]]:
     """A table, with a row for each camera and version."""
     return [
-        {"Camera": camera, "Version": name} | replay.cameras[camera].row()
+        {"Camera": camera, "Version": name} | row(replay.cameras[camera])
         for camera in next(iter(replays.values())).cameras
         for name, replay in replays.items()
     ]

@@ -51,6 +51,7 @@ class _Notes(BaseModel):
     """The line after the last shot."""
 
     notes: list[str]
+    length: float | None = None
 
 
 _LINE = TypeAdapter[Shot | _Notes](Shot | _Notes)
@@ -92,6 +93,8 @@ class Looks(ExitStack):
         ]
         self.notes: list[str] = []
         """What was passed over or assumed. Known once all the looks have been read."""
+        self.length: float | None = None
+        """The player's. Known as late."""
 
     def make(self, progress: Progress) -> None:
         """Those that the cache lacks."""
@@ -110,13 +113,13 @@ class Looks(ExitStack):
                         adders, _replies(viewers, played.frame.data, self._tile), strict=True
                     ):
                         add(reply.to_json())
-            add_shot(_Notes(notes=player.notes).model_dump_json())
+            add_shot(_Notes(notes=player.notes, length=player.length).model_dump_json())
 
     def read(self, progress: Progress) -> Iterator[tuple[Shot, Sequence[Reply | None]]]:
         """Each shot, with each version's reply if it has a picture."""
         replies = [entry.lines() for entry in self._replies]
         for line in self._shots.lines(progress):
             if isinstance(shot := _LINE.validate_json(line), _Notes):
-                self.notes = shot.notes
+                self.notes, self.length = shot.notes, shot.length
             else:
                 yield shot, [Reply.model_validate_json(next(own)) if shot.png else None for own in replies]

@@ -42,6 +42,8 @@ class Player:
         self._progress = progress
         self.notes: list[str] = []
         """What was passed over or assumed. Known once it has played."""
+        self.length: float | None = None
+        """Of a video that has played whole, to the end of its last look."""
 
     def _picture(self, name: str) -> tuple[Frame | None, str | None]:
         file = self._recording.folder / name
@@ -65,16 +67,17 @@ class Player:
 
     def _video(self) -> Iterator[tuple[Played, float]]:
         path = self._recording.folder / self._recording.files[0]
-        size, damages = path.stat().st_size, 0
+        size, damages, time = path.stat().st_size, 0, 0.0
         try:
             with path.open("rb") as file, Video(file, self._recording.interval) as video:
                 try:
                     for frame in video.frames(1 / self._every if self._every else None):
                         self._progress(file.tell() / size)
                         problem = "The video is damaged here." if video.damages > damages else None
-                        damages = video.damages
+                        damages, time = video.damages, frame.time
                         shown = Frame.from_pixels(frame.pixels(max(frame.size)), 0)
                         yield Played(frame.time, 0, shown, problem), frame.time - video.missing_seconds
+                    self.length = time + (self._every or 0)
                 finally:
                     self.notes += video.notes
         except PlumelineError as error:

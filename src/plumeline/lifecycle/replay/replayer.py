@@ -6,7 +6,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from plumeline.core.settings import Settings
-from plumeline.datasets.footage import Recording
+from plumeline.datasets.footage import Recording, check_onset
+from plumeline.datasets.footage_clock import doubts
 from plumeline.evaluation.cache import Tracker, advancing
 from plumeline.evaluation.replays import AlarmScores, RecordingResult, Replay, TradeOffPoint
 from plumeline.evaluation.trade_off import plot_trade_off
@@ -23,7 +24,7 @@ from plumeline.registry.versions import Registry
 from plumeline.video.alarms import lowest_confidence
 from plumeline.video.memory import Memory
 
-THRESHOLDS = (0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9)
+THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 _PREDICTING = 0.75
 """About this share of the time, for the progress bar. The rest is tracking."""
 
@@ -53,8 +54,11 @@ def _replay_recording(
                     reply = memory.see(shot.time, reply, thumbnail)
                 for rehearsal in own.values():
                     rehearsal.look(shot, reply)
+    if looks.length is not None:
+        check_onset(recording.path, recording.onset, looks.length)
+    notes = [*doubts(recording), *looks.notes]
     return [
-        {threshold: own[threshold or usual].result(looks.notes) for threshold in (None, *THRESHOLDS)}
+        {threshold: own[threshold or usual].result(notes) for threshold in (None, *THRESHOLDS)}
         for own, usual in zip(rehearsals, served, strict=True)
     ]
 
@@ -119,12 +123,15 @@ class Replayer:
             mark_replay(run, self._registry.state(replay.model), replay.version, replay.footage)
         return run
 
-    def replay(self, versions: Sequence[tuple[str, int]]) -> list[tuple[Replay, Run]]:
-        """Each version, given with its model, gets a run. All of them hold the one plot."""
+    def replay(self, versions: Sequence[tuple[str, int]]) -> list[Replay]:
+        """Each version is given with its model."""
         with ExitStack() as stack:
             predictors = [stack.enter_context(loaded(self._registry, *version))[0] for version in versions]
             progress = stack.enter_context(advancing(self._track))
-            replays = replay_footage(self._cache, self._footage, predictors, progress)
+            return replay_footage(self._cache, self._footage, predictors, progress)
+
+    def record(self, replays: Sequence[Replay]) -> list[Run]:
+        """Each gets a run. All of them hold the one plot."""
         with tempfile.TemporaryDirectory() as scratch:
             plot_trade_off(by_name(replays), Path(scratch, "trade_off.png"))
-            return [(replay, self._record(replay, Path(scratch))) for replay in replays]
+            return [self._record(replay, Path(scratch)) for replay in replays]
