@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
 
+from plumeline.processes import pause
 from plumeline.processes.pulse import Pulse
 from plumeline.serving.runtime import Workers
 from plumeline.serving.torchserve import notes
@@ -53,20 +54,14 @@ class Crew:
     @contextmanager
     def paused(self, model: str) -> Iterator[None]:
         """Meanwhile its pulse is not taken, or it would be doubted when it goes on."""
-        self._paused.add(model)
-        stopped = []
-        for name, pid, file in notes.states(self._folder):
-            with suppress(psutil.NoSuchProcess):
-                if name == model:
-                    (process := self._pulse(pid, file).process).suspend()
-                    stopped.append(process)
-        try:
-            yield
-        finally:
-            self._paused.discard(model)
-            for process in stopped:
+        with ExitStack() as held:
+            self._paused.add(model)
+            held.callback(self._paused.discard, model)
+            for name, pid, file in notes.states(self._folder):
                 with suppress(psutil.NoSuchProcess):
-                    process.resume()
+                    if name == model:
+                        held.enter_context(pause.paused(self._pulse(pid, file).process))
+            yield
 
     def forget_failure(self, model: str) -> None:
         notes.failure_file(self._folder, model).unlink(missing_ok=True)
