@@ -41,8 +41,7 @@ def shadow(
     if ref is not None and stop:
         raise InvalidRequest("A model has one shadow, so --stop takes no version. Leave out one of them.")
     registry = open_registry()
-    if ref is not None:
-        start_shadow(registry, model, ref, wait)
+    replaced = None if ref is None else start_shadow(registry, model, ref, wait)
     state = registry.state(model)
     version = stop_shadow(registry, model) if stop else state.shadow
     report = shadow_report(load_settings(), registry, model, version) if version else None
@@ -50,8 +49,10 @@ def shadow(
         figures = report and report.model_dump(mode="json", exclude={"model"})
         output.show_json({"model": model, "version": None if stop else version, "report": figures})
         return
+    if replaced:
+        output.say(f"{model} version {replaced} is no longer the shadow.")
     if not version:
-        output.say(f"{model} has no shadow. Start one with plumeline shadow {model} challenger.")
+        output.say(f"{model} has no shadow. Start one with plumeline shadow {model} VERSION.")
     elif stop:
         output.say(f"{model} version {version} is no longer the shadow.")
     elif version == state.champion:
