@@ -58,7 +58,8 @@ def show_verdict(alarm: AlarmRecord) -> None:
 
 def who_raised(alarm: AlarmRecord) -> str:
     """Nothing where no shadow watched."""
-    other = f"the {'champion' if alarm.shadow else 'shadow'}, version {alarm.beside},"
+    version = f", version {alarm.beside}," if alarm.beside else ""
+    other = f"the {'champion' if alarm.shadow else 'shadow'}{version}"
     if alarm.twin:
         raisers = f"{other.capitalize()} raised it too."
     elif alarm.beside:

@@ -46,7 +46,7 @@ def show_camera(camera: CameraStatus) -> None:
         version = f", version {look.version}" if look.version else ""
         st.text(f"Picture from {ago(look.time)}. {camera.model}{version}.")
     if shadow := camera.shadow:
-        missed = f", and missed {shadow.missed:,}" if shadow.missed else ""
+        missed = f", and had no time for {shadow.missed:,}" if shadow.missed else ""
         alarm = " It has an alarm open, and tells nobody." if shadow.alarm else ""
         st.text(
             f"The shadow, version {shadow.version}, saw {counted(shadow.looks, 'picture')}{missed}.{alarm}"
@@ -57,6 +57,9 @@ def show_camera(camera: CameraStatus) -> None:
         notice("unsure", camera.note)
     if camera.counts.alarms:
         st.html(f'<a href="alarms?{urlencode({"camera": camera.name})}" target="_self">Its alarms</a>')
+    if shadow and shadow.alarm:
+        query = urlencode({"camera": camera.name, "by": "shadow"})
+        st.html(f'<a href="alarms?{query}" target="_self">The shadow\'s alarms</a>')
 
 
 def show_cameras() -> None:

@@ -132,15 +132,22 @@ class Client:
         return Reply.model_validate_json(response.content)
 
     def ask_shadow(
-        self, image: Media | Picture, champion: Reply, *, confidence: float | None = None, tile: Tile = None
+        self,
+        image: Media | Picture,
+        champion: Reply,
+        *,
+        confidence: float | None = None,
+        tile: Tile = None,
+        dropped: int = 0,
     ) -> Reply:
         """The shadow's reply to a picture that got `champion` from `predict` with `shadow=False`.
 
+        `dropped` is how many such pictures were never sent since the last call.
         Raises NotFound if the model has no shadow, and Overloaded if the node dropped the picture.
         """
         judged = Judgement.of(champion)
         query = _query(confidence, tile, ())
-        query.update(champion_smoke=judged.smoke, champion_seconds=judged.seconds)
+        query.update(champion_smoke=judged.smoke, champion_seconds=judged.seconds, dropped=dropped)
         response = self._request(_path("shadow", champion.model.name, None), _media(image), **query)
         return Reply.model_validate_json(response.content)
 

@@ -66,6 +66,20 @@ def test_a_shadow_that_missed_pictures_is_not_said_to_have_missed_the_smoke(data
     assert Cameras(database).page().cameras[0].shadow.missed == missed
 
 
+def test_a_shadow_that_starts_during_a_fire_is_not_said_to_be_late(database):
+    recording = Recording(database, hold=600)
+    recording.look(HERE, times=6)
+    recording.look(HERE, times=4, shadow=[HERE])
+    [sent], [silent] = listed(database, "champion"), listed(database, "shadow")
+    assert (sent.twin, sent.beside) == (silent.id, None) and not listed(database, "one")
+    now = datetime.now(UTC)
+    report = ShadowReport.of(
+        "dcnfyolo", [NodeTally(id="", node="", champion=1, shadow=2, since=now, until=now)]
+    )
+    report.add_alarms(Alarms(database).side_by_side("dcnfyolo", 1, 2))
+    assert (report.alarms_together, report.lead_seconds) == (1, None)
+
+
 def test_a_shadows_alarm_outlasts_its_watcher_and_ends_with_the_shadow(database):
     first = Recording(database, destinations=HOOK)
     first.look(times=4, shadow=[HERE])
@@ -97,15 +111,17 @@ def test_a_twin_that_nobody_reviewed_does_not_hold_back_an_export(database, tmp_
     assert export(store, tmp_path / "out").pictures.total() == 3
 
 
-def test_no_failure_of_the_shadows_ends_its_task(database):
-    recording, looks = Recording(database), []
+def test_no_failure_of_the_shadows_ends_its_task_and_the_node_hears_of_what_was_dropped(database):
+    recording, looks, drops = Recording(database), [], []
     recording.recorder.shadow_looked = lambda look, reply: looks.append(look)
-    recording.look(times=4, shadow=[])
+    recording.look(times=11, shadow=[])
     del recording.recorder.shadow_looked
-    outcomes = [Overloaded("Dropped."), ValueError("Not JSON."), NotFound("None."), reply_of(version=2)]
+    outcomes = [Overloaded("Dropped."), ValueError("Not JSON."), NotFound("None.")]
+    outcomes += [reply_of(version=2)] * 5
 
     class Asker:
-        async def ask_shadow(self, *_):
+        async def ask_shadow(self, camera, image, champion, dropped):
+            drops.append(dropped)
             if isinstance(outcome := outcomes.pop(0), Exception):
                 raise outcome
             return outcome
@@ -117,7 +133,7 @@ def test_no_failure_of_the_shadows_ends_its_task(database):
         await asyncio.wait([asyncio.create_task(runner.run())], timeout=0.05)
 
     asyncio.run(run())
-    assert recording.recorder.status().shadow.looks == 1
+    assert recording.recorder.status().shadow.looks == 5 and drops == [3] + [0] * 7
 
 
 def test_the_report_sums_nodes_beside_one_champion_and_counts_the_alarms(database):

@@ -112,7 +112,7 @@ def test_a_paused_shadow_gets_a_little_further_and_goes_on_at_once_for_its_own_c
     in_a_scene(check)
 
 
-def test_a_picture_that_waits_too_long_is_dropped(in_a_scene, monkeypatch):
+def test_a_picture_that_waits_too_long_is_counted_with_those_that_its_sender_dropped(in_a_scene, monkeypatch):
     monkeypatch.setattr("plumeline.serving.backlog._LONGEST_WAIT_SECONDS", 0.02)
 
     async def check(scene):
@@ -120,8 +120,8 @@ def test_a_picture_that_waits_too_long_is_dropped(in_a_scene, monkeypatch):
             await scene.shadow.ask(b"smoke for 2", Options(), CLEAR, 0)
         await scene.start()
         with await scene.node.lease(MODEL, None), pytest.raises(Overloaded):
-            await scene.shadow.ask(b"smoke for 2", Options(), CLEAR, 0)
-        assert scene.tally == Tally(dropped=1)
+            await scene.shadow.ask(b"smoke for 2", Options(), CLEAR, 0, dropped=2)
+        assert scene.tally == Tally(dropped=3)
 
     in_a_scene(check)
 

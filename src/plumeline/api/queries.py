@@ -83,6 +83,9 @@ class ImageQuery(_Query):
 class ShadowQuery(_Looking):
     champion_smoke: bool = Field(description="Whether the champion's score reached its own threshold")
     champion_seconds: float = Field(ge=0, description="The `time` in the champion's reply")
+    dropped: int = Field(
+        default=0, ge=0, le=10**6, description="Pictures that the sender has dropped since its last request"
+    )
 
 
 class VideoQuery(_Query):

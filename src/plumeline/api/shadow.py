@@ -32,5 +32,5 @@ async def ask_shadow(request: Request, query: Annotated[ShadowQuery, Query()]) -
         needed = await asyncio.to_thread(memory.for_image, image, image_size, query.tile) if image_size else 0
         options = Options(confidence=query.confidence, tile=query.tile)
         champion = Judgement(query.champion_smoke, query.champion_seconds)
-        answer = await shadow.ask(image, options, champion, needed)
+        answer = await shadow.ask(image, options, champion, needed, query.dropped)
     return Response(answer.body, headers={"X-Model-Name": model}, media_type="application/json")

@@ -39,26 +39,29 @@ class Asker:
             if camera.confidence or reply.own_threshold >= threshold:
                 return reply
 
-    async def _ask(self, camera: Camera, version: object, send: Callable[..., Reply]) -> Reply:
+    async def ask(self, camera: Camera, image: bytes) -> Reply:
+        """A reply that reaches down as far as the tracker follows smoke. Raises as the client does."""
+        send = partial(self._client.predict, camera.model, image, camera.ref, shadow=False)
+        version = camera.model, camera.ref
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS), self._semaphores[version]:
                 return await asyncio.to_thread(self._predict, camera, version, send)
         except TimeoutError:
             raise Unavailable(f"It gave no answer in {_PATIENCE_SECONDS} s.") from None
 
-    async def ask(self, camera: Camera, image: bytes) -> Reply:
-        """A reply that reaches down as far as the tracker follows smoke. Raises as the client does."""
-        send = partial(self._client.predict, camera.model, image, camera.ref, shadow=False)
-        return await self._ask(camera, (camera.model, camera.ref), send)
+    async def ask_shadow(self, camera: Camera, image: bytes, champion: Reply, dropped: int) -> Reply:
+        """The same from the shadow. Raises NotFound if the camera has none.
 
-    async def ask_shadow(self, camera: Camera, image: bytes, champion: Reply) -> Reply:
-        """The same from the shadow. Raises NotFound if the camera has none."""
+        It waits for its turn however long that takes, since a picture that is not sent is not counted.
+        """
         model = camera.model
         if camera.ref not in (None, CHAMPION) or time.monotonic() < self._no_shadow_until.get(model, 0):
             raise NotFound("This camera has no shadow.")
-        send = partial(self._shadows_client.ask_shadow, image, champion)
+        send = partial(self._shadows_client.ask_shadow, image, champion, dropped=dropped)
+        version = f"the shadow of {model}"
         try:
-            return await self._ask(camera, f"the shadow of {model}", send)
+            async with self._semaphores[version]:
+                return await asyncio.to_thread(self._predict, camera, version, send)
         except NotFound:
             self._no_shadow_until[model] = time.monotonic() + _NO_SHADOW_SECONDS
             raise

@@ -21,15 +21,19 @@ class ShadowRunner:
         self._asker = asker
         self._save = save
         self._waiting: asyncio.Queue[ChampionsLook] = asyncio.Queue(_MOST_WAITING)
+        self._dropped = 0
+        """Since the last request. The next one tells the node, which keeps the shadow's figures."""
 
     def offer(self, look: ChampionsLook) -> None:
         if self._waiting.full():
             self._waiting.get_nowait()
+            self._dropped += 1
         self._waiting.put_nowait(look)
 
     async def _take(self, look: ChampionsLook) -> None:
+        dropped, self._dropped = self._dropped, 0
         try:
-            reply = await self._asker.ask_shadow(look.camera, look.frame.data, look.reply)
+            reply = await self._asker.ask_shadow(look.camera, look.frame.data, look.reply, dropped)
         except NotFound:
             self._recorder.end_shadow(time.time())
         except PlumelineError:  # the node has counted it, and the next look finds the gap

@@ -70,7 +70,7 @@ class Shadowing:
             cases.alarming.pause()
 
     def _pair(self, champions: AlarmRecord, changes: Changes) -> None:
-        """The shadow is said to lack an alarm only if it saw every picture that confirmed it."""
+        """The shadow is said to lack an alarm, or to be late, only if it saw each picture from the onset."""
         twins = [own for own in self.cases.open.values() if _share_smoke(own, champions)]
         for own in twins:
             if not own.twin:
@@ -79,9 +79,11 @@ class Shadowing:
         version = self.cases.model.version
         if champions.twin or champions.beside not in (None, version):
             return
-        if twins or (not champions.beside and self.cases.unbroken_since <= champions.onset):
+        if not champions.beside and self.cases.unbroken_since <= champions.onset:
             champions.beside = version
-            champions.twin = twins[0].id if twins else None
+            changes.note(champions)
+        if twins:
+            champions.twin = twins[0].id
             changes.note(champions)
 
     def looked(self, look: ChampionsLook, reply: Reply, changes: Changes) -> None:

@@ -95,13 +95,15 @@ class ShadowReport(BaseModel):
         )
 
     def add_alarms(self, alarms: Sequence[AlarmRecord]) -> None:
+        """Of the champion's, they are only those that the shadow watched from their onset."""
         for side, is_shadow in ((self.champion, False), (self.shadow, True)):
             alone = [alarm for alarm in alarms if alarm.shadow == is_shadow and not alarm.twin]
             side.alarms_alone = dict(Counter[Review](alarm.verdict or "unreviewed" for alarm in alone))
         confirmed = {alarm.id: alarm.confirmed for alarm in alarms}
-        together = [alarm for alarm in alarms if alarm.twin and not alarm.shadow]
-        self.alarms_together = len(together)
-        leads = [one.confirmed - confirmed[one.twin] for one in together if one.twin in confirmed]
+        paired = [alarm for alarm in alarms if alarm.twin]
+        self.alarms_together = len({alarm.twin if alarm.shadow else alarm.id for alarm in paired})
+        timed = [alarm for alarm in paired if not alarm.shadow]
+        leads = [one.confirmed - confirmed[one.twin] for one in timed if one.twin in confirmed]
         self.lead_seconds = median(lead.total_seconds() for lead in leads) if leads else None
 
     @property

@@ -120,13 +120,19 @@ class Shadow:
             self._offer(record, image, options, answer, memory)
         return answer
 
-    async def ask(self, image: bytes, options: Options, champion: Judgement, memory: int) -> Answer:
-        """The shadow's answer to a picture that the live version has judged."""
+    async def ask(
+        self, image: bytes, options: Options, champion: Judgement, memory: int, dropped: int = 0
+    ) -> Answer:
+        """The shadow's answer to a picture that the live version has judged.
+
+        `dropped` counts earlier ones that the sender had no room for.
+        """
         if not (record := self._record()):
             state, live = self._rollout.state, self._rollout.live
             if live and state.generation and state.shadow in (None, live.key.version):
                 raise NotFound(f"{state.name} has no shadow. Start one with plumeline shadow.")
             raise Unavailable(f"{state.name} is still loading. Try again in a few seconds.")
+        record.tally.dropped += dropped
         result = await asyncio.shield(self._offer(record, image, options, champion, memory).result)
         if isinstance(result, PlumelineError):
             raise result
