@@ -22,10 +22,8 @@ from logic.reports import Report, check
 from logic.trial import Clip, Playback
 from logic.upload import Upload
 from parts.notices import explain, notice, show_finding, show_score, try_again, waiting
-from parts.player import clip_area, player, still
+from parts.player import COLOURS, clip_area, player, still
 from parts.uploads import ask_interval, client, remove
-
-_COLOURS = overlay.ORANGE, overlay.BLUE
 
 Settings = tuple[int, float | None]
 """The sensitivity, and a clip's interval."""
@@ -60,7 +58,7 @@ def _work_out(upload: Upload, settings: Settings, place: DeltaGenerator) -> _Car
             )
             stills = [moment[0] for moment in key_frames(results)]
             return _Card(settings, report, playback=media.playback(results, stills, step))
-        pictures = map(media.drawn, report.replies.values(), cycle(_COLOURS))
+        pictures = map(media.drawn, report.replies.values(), cycle(COLOURS.values()))
         return _Card(settings, report, dict(zip(report.replies, pictures, strict=True)))
     except Exception as error:  # so that the other uploads are still checked
         return _Card(settings, Report(upload.name, Finding("problem", NOT_CHECKED, explain(error)), True))
@@ -97,7 +95,7 @@ def _show_clip(upload: Upload, report: Report, playback: Playback) -> None:
         with st.grid(4, min_column_width=130):
             for moment in moments:
                 pixels = playback.frames[moment[0].frame]
-                for line, colour in reversed(list(zip(moment, _COLOURS, strict=False))):
+                for line, colour in reversed(list(zip(moment, COLOURS.values(), strict=False))):
                     pixels = overlay.annotate(pixels, line, colour)
                 still(pixels, moment[0].time)
     _downloads(upload, report, [("Video", "smoke.mp4", playback.video)])

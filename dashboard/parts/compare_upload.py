@@ -1,6 +1,7 @@
 """Versions side by side on an upload."""
 
 from collections.abc import Mapping
+from itertools import cycle
 from statistics import median
 
 import streamlit as st
@@ -17,7 +18,7 @@ from logic.trial import Clip, Photo
 from logic.upload import Upload
 from logic.wording import may_pass
 from parts.notices import friendly_errors, notice, show_finding, show_score, try_again, waiting
-from parts.player import clip_area, player, still
+from parts.player import COLOURS, clip_area, player, still
 from parts.uploads import ask_interval, choose_files, client
 
 Names = Mapping[Ref, str]
@@ -90,9 +91,9 @@ def _on_clip(upload: Upload, clip: Clip, names: Names, place: DeltaGenerator) ->
         st.text(f"In {len(differing) or 'none'} {frames}, they differ on whether there is smoke or where.")
         for moment in (moment for moment in moments if moment[0].frame in playback.frames):
             grid = st.grid(len(moment), min_column_width=150)
-            for name, line in zip(results, moment, strict=True):
+            for name, line, colour in zip(results, moment, cycle(COLOURS.values()), strict=False):
                 with grid.container(gap="xsmall"):
-                    still(overlay.annotate(playback.frames[line.frame], line), line.time)
+                    still(overlay.annotate(playback.frames[line.frame], line, colour), line.time)
                     show_score(_verdict(name, line), line.score, line.threshold)
 
 

@@ -8,12 +8,15 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from plumeline.core.geometry import Pixels
-from plumeline.media import images
+from plumeline.media import images, overlay
 
 from logic.findings import first_alarm
 from logic.trial import ClipResult, Playback
 from logic.upload import Upload
 from logic.wording import clock
+
+COLOURS = {"orange": overlay.ORANGE, "blue": overlay.BLUE}
+"""Of the first two versions, in the player and in its stills."""
 
 
 def clip_area(upload: Upload) -> DeltaGenerator:
@@ -30,9 +33,7 @@ def player(playback: Playback, results: Mapping[str, ClipResult]) -> None:
 
     every = list(results.values())
     end, opens = charts.end_of(every), first_alarm(every) or 0
-    drawn = ", ".join(
-        f"{name} in {colour}" for name, colour in zip(results, ("orange", "blue"), strict=False)
-    )
+    drawn = ", ".join(f"{name} in {colour}" for name, colour in zip(results, COLOURS, strict=False))
     left, right = st.columns(2)
     with left:
         st.video(playback.video, start_time=int(opens * playback.pace), muted=True)

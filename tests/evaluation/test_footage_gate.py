@@ -40,7 +40,7 @@ def judged(champion, candidate, margin=0.02):
 @pytest.mark.parametrize(
     ("champion", "candidate", "refusal"),
     [
-        ({"delays": (3, None)}, {"delays": (None, 1)}, "misses 1 of the 1 fires"),
+        ({"delays": (3, None)}, {"delays": (None, 1)}, "the candidate misses 1:"),
         ({}, {"delays": (5, 7)}, "from 4.0 to 6.0 frames"),
         ({"delays": (3, 5, 4)}, {"delays": (3, 5, 30)}, "clearly later"),
         ({}, {"false_alarms": 2, "alarmed": 4}, "from 0 to 2"),

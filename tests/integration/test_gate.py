@@ -164,9 +164,7 @@ def test_footage_is_replayed_pinned_judged_and_shown(stack, yolo, tmp_path):
         visitor.sees("The interval is wide", "Minutes from the first smoke", "False alarms a camera-day")
 
     refusal = stack.run("promote", yolo, 2, status=1).stdout
-    assert (
-        "Refused: It misses 1 of the 1 fires that the champion finds in the pinned footage towers" in refusal
-    )
+    assert "Refused: The champion finds 1 fire in the pinned footage towers" in refusal
     [archive] = (stack.home / "artifacts").rglob("samples.zip")
     archive.write_bytes(b"damaged")
     assert "towers is damaged in MLflow" in stack.run("promote", yolo, 3, status=2).stderr

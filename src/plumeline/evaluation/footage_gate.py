@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from plumeline.core.defaults import GATE_MARGIN
+from plumeline.core.words import counted
 from plumeline.evaluation.gate import Verdict
 from plumeline.evaluation.replays import AlarmScores, RecordingResult, Replay
 
@@ -23,13 +24,11 @@ def _named(results: Sequence[RecordingResult]) -> str:
 
 def _check_fires(verdict: Verdict, pairs: Sequence[_Pair], title: str) -> None:
     """`pairs` are the fires that the champion found."""
+    found = f"The champion finds {counted(len(pairs), 'fire')} in {title}"
     if missed := [theirs for _, theirs in pairs if theirs.delay_frames is None]:
-        verdict.refuse(
-            f"It misses {len(missed)} of the {len(pairs)} fires that the champion finds in {title}: "
-            f"{_named(missed)}."
-        )
+        verdict.refuse(f"{found}, of which the candidate misses {len(missed)}: {_named(missed)}.")
     else:
-        verdict.accept(f"It finds each of the {len(pairs)} fires that the champion finds in {title}.")
+        verdict.accept(f"{found}, of which the candidate misses none.")
     delays = [(a.delay_frames or 0, b.delay_frames) for a, b in pairs if b.delay_frames is not None]
     if not delays:
         return

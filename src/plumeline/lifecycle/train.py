@@ -91,13 +91,6 @@ def _opened(registry: Registry, model: str, number: int) -> tuple[Spec, Network,
         return spec, load_network(spec.architecture, folder / WEIGHTS), read_traces(folder)
 
 
-def _distils(request: Request, recipe: Recipe, teacher: Teacher | None) -> bool:
-    possible = teacher is not None and teacher.model == request.model
-    if recipe.distil and not possible:
-        raise InvalidRequest(f"distil=true needs a --teacher that is a version of {request.model}.")
-    return possible and (bool(devices().gpus) if recipe.distil is None else recipe.distil)
-
-
 def _from_version(registry: Registry, request: Request, recipe: Recipe) -> _Start:
     number = registry.resolve(request.model, request.parent or "")
     spec, network, seen = _opened(registry, request.model, number)
@@ -186,12 +179,13 @@ def _prepare(
     if request.unlabelled and not request.teacher:
         raise InvalidRequest("Unlabelled pictures need a version to label them. Give --teacher.")
     teacher = Teacher(settings, registry, request.teacher, request.model) if request.teacher else None
-    distils = _distils(request, recipe, teacher)
+    if recipe.distil and not (teacher and teacher.model == request.model):
+        raise InvalidRequest(f"distil=true needs a --teacher that is a version of {request.model}.")
     dataset = load_dataset(request.source, task)
     split_for_training(dataset)
     observer.say("\n".join(check(dataset, task).remarks()))
     if teacher:
-        teacher.teach(dataset, request.unlabelled, distils, observer)
+        teacher.teach(dataset, request.unlabelled, recipe.distil, observer)
     require_splits(dataset, task)
     observer.say(
         f"{len(dataset.splits['train'])} training and {len(dataset.splits['val'])} validation images."
@@ -205,7 +199,7 @@ def _prepare(
     if teacher:
         notices = dict.fromkeys(filter(None, [start.notice, teacher.notice]))
         start = replace(start, teacher=str(teacher), notice=" ".join(notices))
-    if teacher and distils:
+    if teacher and recipe.distil:
         observer.say(f"The teacher {teacher} also sees every batch.")
         start = replace(start, watching=_opened(registry, teacher.model, teacher.version)[1])
     return start, dataset

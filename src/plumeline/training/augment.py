@@ -116,13 +116,13 @@ class Augmenter:
         return piece.mirrored() if rng.random() < 0.5 else piece
 
     def offset(self, piece: Canvas, size: Size, rng: np.random.Generator) -> list[int]:
-        """Somewhere near the middle. Some crops lose the plume, so that its scene is no sign of smoke."""
+        """Somewhere near the middle. A crop keeps one plume in view."""
         room = np.subtract(size, images.size_of(piece.pixels))
         offset = room * rng.random(2)
         shift = self.recipe.shift * np.multiply(size, rng.uniform(-1, 1, 2))
         if rng.random() < 0.5:
             offset += shift
-        if len(piece.boxes) and rng.random() < 0.85:
+        if len(piece.boxes):
             box = piece.boxes[rng.integers(len(piece.boxes))]
             bounds = np.sort([-box[:2], size - box[2:]], axis=0)
             offset = offset.clip(*bounds)

@@ -44,8 +44,8 @@ class Recipe(BaseModel):
     miss_weight: float = Field(default=0.5, gt=0, lt=1)
     hard_negatives: float = Field(default=0, ge=0)
 
-    distil: bool | None = None
-    """Whether a teacher of the same model sees every batch. None lets it on a GPU."""
+    distil: bool = False
+    """Whether the teacher sees every batch."""
     imitation: float = Field(default=0.5, ge=0, le=1)
     tokens: float = Field(default=1, ge=0)
 
