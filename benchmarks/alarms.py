@@ -8,6 +8,7 @@ as by `plumeline replay`, so any alarm from the onset on finds the fire.
 
 import argparse
 import time
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -108,9 +109,10 @@ def measure(predictor: Predictor, recordings: Sequence[Recording], with_scenes: 
     bench = Bench(predictor)
     table({one.path: [bench.play(one, Player(one, None).frames())] for one in recordings})
     generated = defaultdict(list)
-    for number, recording in enumerate(recordings if with_scenes else ()):
+    for recording in recordings if with_scenes else ():
         if clear := clear_start(recording):
-            for seed, (name, scene) in enumerate(scenes.SCENES.items(), number * len(scenes.SCENES)):
+            for name, scene in scenes.SCENES.items():
+                seed = zlib.crc32(f"{recording.path}{name}".encode())
                 labelled = recording.model_copy(update={"onset": scene.onset})
                 generated[name].append(bench.play(labelled, staged(scene, clear, seed)))
     if generated:

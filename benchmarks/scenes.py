@@ -62,13 +62,33 @@ def resolution(pixels: Pixels, number: int) -> Pixels:
     return pixels if number < UPSET else images.shrink(pixels, max(pixels.shape) * 5 // 8)
 
 
-def shadows(pixels: Pixels, number: int) -> Pixels:
-    """Those of clouds, which drift over the lower half."""
+def _drifting(pixels: Pixels, number: int, octaves: int) -> np.ndarray:
+    """Noise that crosses half the picture in a sequence."""
     width, height = images.size_of(pixels)
-    cover = plumes.fractal_noise(np.random.default_rng(0), (2 * width, height), cells=10, octaves=3)
-    cover = cover[:, number * width // (2 * MOST_FRAMES) :][:, :width]
-    ground = np.linspace(-10, 10, height).clip(0, 1)[:, None]
-    return _lit(pixels, (1 - 0.35 * ground * (2 * cover - 1).clip(0, 1))[..., None])
+    noise = plumes.fractal_noise(np.random.default_rng(0), (2 * width, height), cells=10, octaves=octaves)
+    return noise[:, number * width // (2 * MOST_FRAMES) :][:, :width, None]
+
+
+def _ground(pixels: Pixels) -> np.ndarray:
+    """1 in the lower half, and 0 in the upper."""
+    return np.linspace(-10, 10, len(pixels)).clip(0, 1)[:, None, None]
+
+
+def shadows(pixels: Pixels, number: int) -> Pixels:
+    """Those of drifting clouds."""
+    return _lit(pixels, 1 - 0.35 * _ground(pixels) * (2 * _drifting(pixels, number, 3) - 1).clip(0, 1))
+
+
+def sunlight(pixels: Pixels, number: int) -> Pixels:
+    """Through a few gaps that open in an overcast."""
+    gaps = (2 * _drifting(pixels, number, 3) - 4 + min(1, number / (2 * UPSET))).clip(0, 1)
+    return _lit(pixels, 1 - 0.35 * _ground(pixels) * (1 - gaps * (number >= UPSET)))
+
+
+def clouds(pixels: Pixels, number: int) -> Pixels:
+    """They form in a clear sky, and drift."""
+    cover = (_drifting(pixels, number, 6) - 3 + 2 * min(1, number / (2 * UPSET))).clip(0, 0.9)
+    return np.asarray(pixels + (235.0 - pixels) * cover * (1 - _ground(pixels)), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -78,6 +98,8 @@ class Fire:
     side: tuple[float, float] = (0.16, 0.2)
     """When grown, in shares of the picture's width and height."""
     opacity: float = 1
+    shade: float = 1
+    """A factor on the smoke's brightness."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +120,7 @@ class Scene:
                 grown = min(1, (number - self.fire.ignition + 1) / self.fire.frames_to_grow)
                 size = np.multiply(self.fire.side, images.size_of(pixels)) * (0.15 + 0.85 * grown)
                 plume = images.resize(_billowed(rng, smoke), (int(size[0]), int(size[1])))
+                plume[..., :3] = plume[..., :3] * self.fire.shade
                 plume[..., 3] = plume[..., 3] * self.fire.opacity * grown**0.5
                 left, top = (root * images.size_of(pixels) - size * (0.5, 1)).astype(int)
                 pixels = composite(pixels, plume, left, top)[0]
@@ -126,7 +149,10 @@ SCENES = {
     "a fire from the first frame": Scene(Fire(ignition=-12)),
     "a slow fire": Scene(Fire(ignition=0, frames_to_grow=80), interval=300),
     "a broad, thin fire": Scene(Fire(side=(0.75, 0.55), opacity=0.5)),
+    "a fire with black smoke": Scene(Fire(shade=0.15)),
     "a slow, broad fire": Scene(Fire(ignition=0, frames_to_grow=80, side=(0.75, 0.55)), interval=300),
     **{f"a fire and {name}": Scene(Fire(), upset) for name, upset in _UPSETS.items()},
     **{name: Scene(upset=upset) for name, upset in _UPSETS.items()},
+    "patches of sunlight": Scene(upset=sunlight),
+    "clouds that form": Scene(upset=clouds),
 }

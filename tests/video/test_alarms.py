@@ -116,9 +116,10 @@ def first_confirmed(sightings):
     ("confidence", "novelty", "frames"),
     [
         (0.5, "new", 1),
-        (0.34, "new", 2),
-        (0.21, "new", 4),
-        (0.19, "new", math.inf),
+        (0.26, "new", 1),
+        (0.24, "new", 2),
+        (0.11, "new", 3),
+        (0.09, "new", math.inf),
         (0.5, None, 3),
         (0.49, None, math.inf),
         (0.5, "familiar", 9),

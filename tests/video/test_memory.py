@@ -51,7 +51,7 @@ def first_alarm(*arguments, **options):
     return next((line.frame for line in analysed(*arguments, **options)[0] if line.alarm), None)
 
 
-@pytest.mark.parametrize(("every", "frames"), [(0.04, 3), (1, 3), (10, 1), (300, 1)])
+@pytest.mark.parametrize(("every", "frames"), [(0.04, 2), (1, 2), (10, 1), (300, 1)])
 def test_a_change_is_new_once_it_has_lasted(every, frames):
     found = novelties(clear() + smoky(6), every)
     assert found == [None] * 8 + ["familiar"] * 4 + [None] * frames + ["new"] * (6 - frames)
@@ -62,7 +62,7 @@ def test_smoke_that_showed_before_the_model_saw_it_alarms_at_its_first_sighting(
 
 
 def test_faint_sightings_add_up_only_where_something_is_new():
-    faint = [0] * CLEAR + [0.3] * 8
+    faint = [0] * CLEAR + [0.12] * 8
     assert first_alarm(clear() + smoky(8), faint) == CLEAR + 3
     assert first_alarm(clear(CLEAR + 8), faint) is None
 

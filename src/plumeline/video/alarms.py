@@ -18,9 +18,11 @@ _SUSTAIN = 0.5
 """Hysteresis: an alarm needs the threshold to start, and is then followed down to this share of it."""
 CONFIRM_SIGHTINGS = 3
 """Sightings are counted, and not seconds, since a time-lapse shows an hour in one."""
-_FAINTEST_ODDS = 1 / 4
-_SURE_ODDS = 9
-"""These two are factors on the threshold's odds. At a threshold of 0.5, they make 0.2 and 0.9."""
+_MEMORY_ODDS = 9
+"""The factor by which a new place raises the odds of smoke, and a familiar one lowers them.
+
+At a threshold of 0.5, a full sighting then takes 0.1 in the first and 0.9 in the second.
+"""
 _ROUNDING = 1e-6
 _CANDIDATE_MISSES = 1
 _ALARM_MISSES = 3
@@ -79,23 +81,25 @@ class TrackerState:
 
 def lowest_confidence(threshold: float) -> float:
     """How far down a reply must reach for a tracker with this threshold. Lower does no harm."""
-    return min(_SUSTAIN * threshold, float(with_odds(threshold, _FAINTEST_ODDS)))
+    return min(_SUSTAIN * threshold, float(with_odds(threshold, 1 / _MEMORY_ODDS)))
 
 
 def worth(found: Prediction, threshold: float) -> float:
     """How many sightings a prediction counts for.
 
-    In a new place, one that passes the threshold confirms an alarm, and a fainter one counts by its odds.
+    In a new place, that is its raised odds over the threshold's, so that a clear one confirms an alarm.
     In a familiar place it takes three times as many, so the memory can put off an alarm and never forbid it.
     """
     confidence = found.confidence
+    if found.novelty == "new" and confidence >= with_odds(threshold, 1 / _MEMORY_ODDS):
+        if confidence >= with_odds(threshold, CONFIRM_SIGHTINGS / _MEMORY_ODDS):
+            return CONFIRM_SIGHTINGS
+        return _MEMORY_ODDS * confidence * (1 - threshold) / (threshold * (1 - confidence))
     if confidence < threshold:
-        if found.novelty != "new" or confidence < with_odds(threshold, _FAINTEST_ODDS):
-            return 0
-        return CONFIRM_SIGHTINGS * confidence * (1 - threshold) / (threshold * (1 - confidence))
-    if found.novelty == "familiar" and confidence < with_odds(threshold, _SURE_ODDS):
+        return 0
+    if found.novelty == "familiar" and confidence < with_odds(threshold, _MEMORY_ODDS):
         return 1 / CONFIRM_SIGHTINGS
-    return CONFIRM_SIGHTINGS if found.novelty == "new" else 1
+    return 1
 
 
 def around(boxes: Sequence[Box]) -> Box:

@@ -16,7 +16,7 @@ SPAN_SECONDS = 1800
 """Longer than a plume takes to show, and shorter than the sun takes to move the shadows far."""
 _LEAST_FRAMES = 8
 """It takes so many to tell a place's deviation to within a quarter."""
-_LASTING_SECONDS = 3
+_LASTING_SECONDS = 2
 """Longer than a bird, a car or a passer-by covers one spot."""
 _LEAST_NOISE = 0.5
 """In grey levels, which are whole numbers."""
