@@ -15,6 +15,7 @@ from plumeline.video.memory import Memory
 from plumeline.video.thumbnail import thumbnail_of
 
 CLEAR = 12
+HORIZON = (150, 60, 170, 76)
 STORED = TypeAdapter(Memory)
 seeded = settings(max_examples=8, derandomize=True, deadline=None)
 
@@ -75,8 +76,25 @@ def test_what_passes_through_is_not_new():
     assert "new" not in novelties(clear() + (smoky(1) + clear(1, start=50)) * 4)
 
 
-def test_what_darkens_a_place_takes_three_sightings_as_it_may_be_a_shadow():
+def test_what_darkens_the_ground_takes_three_sightings_as_it_may_be_a_shadow():
     assert novelties(clear() + clear(4, start=50, opacity=-0.3))[CLEAR:] == [None] * 4
+
+
+def darkened(pixels, box, factor):
+    left, top, right, bottom = box
+    pixels[top:bottom, left:right] = pixels[top:bottom, left:right] * factor
+    return pixels
+
+
+def test_what_darkens_the_sky_is_new_as_no_shadow_falls_there():
+    plume = [darkened(pixels, HORIZON, 0.8) for pixels in clear(3, start=50)]
+    assert novelties(clear() + plume, box=HORIZON)[CLEAR:] == [None, "new", "new"]
+
+
+def test_a_bird_is_not_new_in_a_sky_that_had_changed_before_it():
+    veiled = [darkened(pixels, (130, 50, 190, 85), 0.96) for pixels in clear(3, start=50)]
+    darkened(veiled[-1], (156, 64, 164, 72), 0.3)
+    assert "new" not in novelties(clear() + veiled, box=HORIZON)
 
 
 def test_a_change_all_over_the_picture_makes_no_place_new():

@@ -22,6 +22,8 @@ _LEAST_NOISE = 0.5
 """In grey levels, which are whole numbers."""
 _MISALIGNMENT = 0.12
 """In pixels. It makes an edge vary by that share of its slope."""
+_SKY = 0.75
+"""The quantile of a view's grey levels from which it is taken for sky."""
 _NEIGHBOURS = np.ones((5, 5), np.uint8)
 _MEDIAN_TO_DEVIATION = 1.48
 _STEPS = 4
@@ -46,12 +48,17 @@ def _noise_variance(expected: Floats, difference: Floats) -> Floats:
     return np.asarray(noise**2 + across**2 + down**2, np.float32)
 
 
+def _like_smoke(difference: Floats, view: Floats) -> Floats:
+    """Positive where a shadow cannot be the cause: smoke brightens the ground, and may darken the sky."""
+    return np.where(view > np.quantile(view[::4, ::4], _SKY), np.abs(difference), difference)
+
+
 @dataclass(eq=False)
 class Background:
     mean: Floats
     variance: Floats
     streak: Floats
-    """One more than the seconds for which a place has been unusually bright, or else zero."""
+    """One more than the seconds for which a place has looked unusual as smoke would, or else zero."""
     time: float
     frames: int = 1
 
@@ -91,7 +98,7 @@ class Background:
         deviation = np.sqrt(noise + np.maximum(self.variance, nearby))
         seconds = max(1, time - self.time)  # a time-lapse's own clock says less
         self.time = time
-        surprise = np.divide(difference, deviation)
+        surprise = _like_smoke(difference, self.mean) / deviation
         self._follow_streaks(surprise, seconds)
         self._learn(frame, difference, deviation, seconds)
         lasting = self.streak > _LASTING_SECONDS

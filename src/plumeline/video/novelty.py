@@ -28,7 +28,7 @@ def _peak(values: Floats) -> float:
     return float(np.partition(values, rank, axis=None)[rank]) if values.size else 0
 
 
-def _without(layer: Floats, area: _Area, hole: _Area) -> Floats:
+def _without(layer: np.ndarray, area: _Area, hole: _Area) -> np.ndarray:
     kept = np.ones(layer.shape, bool)
     kept[hole] = False
     return np.asarray(layer[area][kept[area]])
@@ -41,9 +41,9 @@ class Changes:
     motion: Floats
     """From the frame's thumbnail to the view."""
     surprise: Floats
-    """How much brighter the frame is than the view, in standard deviations."""
+    """How far the frame is from the view, in standard deviations. Negative where it may be a shadow."""
     lasting: NDArray[np.bool_]
-    """Where it is unusually bright, and has been for a while."""
+    """Where that is unusually high, and has been for a while."""
     liveliness: Floats
     """How much the place has been varying, in grey levels."""
 
@@ -58,6 +58,12 @@ class Changes:
         wider = np.s_[max(0, top - band) : bottom + band, max(0, left - band) : right + band]
         return np.s_[top:bottom, left:right], wider
 
+    def _has_lasted(self, own: _Area, wider: _Area) -> bool:
+        """More than its surroundings. Otherwise a bird would pass, in a sky whose light has changed."""
+        band = _without(self.lasting, wider, own)
+        around = np.count_nonzero(band) / max(1, band.size)
+        return bool(self.lasting[own].mean() >= max(1 - _PEAK, _STANDS_OUT * around))
+
     def novelty(self, box: Box) -> Novelty | None:
         """`box` is in the thumbnail's pixels."""
         if not (areas := self._areas(box)):
@@ -67,10 +73,9 @@ class Changes:
             # A plume that has stood for long is part of the view, but livelier than its surroundings.
             around = _without(self.liveliness, wider, own).max(initial=0)
             return "familiar" if self.liveliness[own].max() < _NO_LIVELIER * around else None
-        # Most smoke scatters light towards the camera, while shadows, birds and insects take light away.
-        brightening = _peak(self.surprise[own])
-        if brightening < _STANDS_OUT * USUAL or self.lasting[own].mean() < 1 - _PEAK:
+        change = _peak(self.surprise[own])
+        if change < _STANDS_OUT * USUAL or not self._has_lasted(own, wider):
             return None
         # A fire changes one place. Haze reaches beyond the box, and clouds and their shadows are everywhere.
         others = (_peak(np.abs(_without(self.surprise, area, own))) for area in (wider, np.s_[:, :]))
-        return "new" if all(brightening >= _STANDS_OUT * other for other in others) else None
+        return "new" if all(change >= _STANDS_OUT * other for other in others) else None
