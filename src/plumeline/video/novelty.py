@@ -16,6 +16,8 @@ _NO_LIVELIER = 1.25
 """A deviation that is taken from a few frames is uncertain by a quarter."""
 _PEAK = 0.98
 """The quantile that stands for an area. A young plume fills little of its box."""
+_PEAK_OF_NOISE = 2.5
+"""In standard deviations. Noise alone brings that quantile to 2.33."""
 _LEAST_BAND = 4
 _MOST_OUTSIDE = 2
 """These two are in the thumbnail's pixels."""
@@ -69,7 +71,7 @@ class Changes:
         if not (areas := self._areas(box)):
             return None
         own, wider = areas
-        if _peak(np.abs(self.surprise[own])) < USUAL:
+        if _peak(np.abs(self.surprise[own])) < _PEAK_OF_NOISE:
             # A plume that has stood for long is part of the view, but livelier than its surroundings.
             around = _without(self.liveliness, wider, own).max(initial=0)
             return "familiar" if self.liveliness[own].max() < _NO_LIVELIER * around else None
