@@ -98,7 +98,7 @@ class Background:
         deviation = np.sqrt(noise + np.maximum(self.variance, nearby))
         seconds = max(1, time - self.time)  # a time-lapse's own clock says less
         self.time = time
-        surprise = _like_smoke(difference, self.mean) / deviation
+        surprise = np.divide(_like_smoke(difference, self.mean), deviation)
         self._follow_streaks(surprise, seconds)
         self._learn(frame, difference, deviation, seconds)
         lasting = self.streak > _LASTING_SECONDS
