@@ -24,7 +24,6 @@ from plumeline.lifecycle.evaluate import TestSet
 from plumeline.schema.prediction import ImageSize, ModelId, Prediction, Reply
 
 MODEL = "dcnfyolo"
-PEER_SIZES = (384, 512, 640)
 
 
 def ap50(samples: Sequence[Sample], replies: Sequence[Reply]) -> float:
@@ -44,14 +43,14 @@ def peer_reply(peer: yolo.ultralytics.YOLO, sample: Sample, side: int) -> Reply:
     )
 
 
-def main(weights: Path, refs: Sequence[str], data: Path, bench: Bench) -> None:
+def main(weights: Path, refs: Sequence[str], sides: Sequence[int], data: Path, bench: Bench) -> None:
     samples, client = TestSet.read(MODEL, Source(data), "val").samples, Client()
     accuracy, calls = {}, {}
     for ref in refs:
         name = f"ours {ref} over HTTP"
         accuracy[name] = ap50(samples, [client.predict(MODEL, s.path, ref, confidence=0) for s in samples])
         calls[name] = over_http(f"{load_settings().url}/predictions/{MODEL}/{ref}?tile=false")
-    for side in PEER_SIZES:
+    for side in sides:
         name = f"peer at {side}, in-process"
         copy = shutil.copy(weights, bench.folder / f"peer-{side}.pt")
         peer = yolo.ultralytics.YOLO(copy)
@@ -66,7 +65,8 @@ if __name__ == "__main__":
     parser.add_argument("peer", type=Path)
     parser.add_argument("refs", nargs="+")
     parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[384, 512, 640], help="The peer's inputs")
     parser.add_argument("--photos", type=Path)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, Bench(Path(scratch), arguments.photos) as photos:
-        main(arguments.peer, arguments.refs, arguments.data, photos)
+        main(arguments.peer, arguments.refs, arguments.sizes, arguments.data, photos)

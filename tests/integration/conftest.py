@@ -1,7 +1,18 @@
 import shutil
+from pathlib import Path
 
 import pytest
 from support.servers import Stack
+
+LONGEST = "test_training.py", "test_rollout.py", "test_production.py"
+
+
+def pytest_collection_modifyitems(items):
+    """These go first among their own kind, or one process would still be at them when the other is done."""
+    places = [place for place, item in enumerate(items) if item.path.parent == Path(__file__).parent]
+    ordered = sorted((items[place] for place in places), key=lambda item: item.path.name not in LONGEST)
+    for place, item in zip(places, ordered, strict=True):
+        items[place] = item
 
 
 @pytest.fixture(scope="session")

@@ -18,6 +18,7 @@ from plumeline.cli import (
     shadow,
     train,
 )
+from plumeline.cli.exiting import skip_last_collection
 
 app = Typer(
     help="Smoke detection and segmentation, from training to production.",
@@ -40,5 +41,6 @@ def main() -> None:
     if sys.platform == "win32":
         sys.exit("Plumeline does not run on Windows itself. Install it inside WSL: run wsl --install first.")
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so temporary files are removed
+    skip_last_collection()
     with output.one_line_errors():
         app(prog_name="plumeline")

@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 
 from plumeline.cli import output
+from plumeline.cli.exiting import skip_last_collection
 from plumeline.core.errors import InvalidRequest
 from plumeline.core.hardware import usable_cores
 from plumeline.core.settings import load_settings
@@ -55,6 +56,7 @@ def _parse(model: str) -> tuple[argparse.Namespace, dict[str, str]]:
 
 
 def run_project(model: str) -> None:
+    skip_last_collection()
     with output.one_line_errors():
         arguments, options = _parse(model)
         if launcher := os.environ.get(LAUNCHER):
