@@ -49,7 +49,8 @@ def main(weights: Path, refs: Sequence[str], sides: Sequence[int], data: Path, b
     for ref in refs:
         name = f"ours {ref} over HTTP"
         accuracy[name] = ap50(samples, [client.predict(MODEL, s.path, ref, confidence=0) for s in samples])
-        calls[name] = over_http(f"{load_settings().url}/predictions/{MODEL}/{ref}?tile=false")
+        # At confidence 0, a hazy photo gets boxes and not a refusal.
+        calls[name] = over_http(f"{load_settings().url}/predictions/{MODEL}/{ref}?tile=false&confidence=0")
     for side in sides:
         name = f"peer at {side}, in-process"
         copy = shutil.copy(weights, bench.folder / f"peer-{side}.pt")
