@@ -165,6 +165,7 @@ def test_footage_is_replayed_pinned_judged_and_shown(stack, yolo, tmp_path):
 
     refusal = stack.run("promote", yolo, 2, status=1).stdout
     assert "Refused: The champion finds 1 fire in the pinned footage towers" in refusal
+    assert "of which the candidate misses 1:" in refusal
     [archive] = (stack.home / "artifacts").rglob("samples.zip")
     archive.write_bytes(b"damaged")
     assert "towers is damaged in MLflow" in stack.run("promote", yolo, 3, status=2).stderr
