@@ -124,8 +124,8 @@ def checks(device, scratch):
         architecture, recipe = configure(model, "paper", {})
         paper = Spec(architecture=architecture, image_size=96 if ON_CPU else recipe.image_size)
         yield check_engine(f"paper {model}", build(architecture).eval(), paper, device)
-        for preset in ("fast", "paper"):
-            yield check_training(model, preset, data, Path(tempfile.mkdtemp(dir=scratch)), device)
+    for model, preset in product(MODELS, ("fast", "paper")):
+        yield check_training(model, preset, data, Path(tempfile.mkdtemp(dir=scratch)), device)
 
 
 if __name__ == "__main__":
