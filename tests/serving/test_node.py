@@ -95,7 +95,21 @@ def test_a_champion_without_a_worker_is_loaded_again(on_a_node):
     on_a_node(check)
 
 
-def test_a_known_alias_is_answered_without_asking_the_registry(on_a_node, monkeypatch):
+def test_the_first_request_for_an_alias_sees_a_move_that_no_poll_has_seen(on_a_node, monkeypatch):
+    monkeypatch.setattr("plumeline.serving.node._POLL_SECONDS", 600)
+    monkeypatch.setattr("plumeline.serving.rollout._FRESH_SECONDS", 600)
+
+    async def check(node, registry, runtime):
+        registry.others = {"challenger": 2}
+        await node.serves(MODEL).refresh()
+        registry.others = {"challenger": 3}
+        with await node.lease(MODEL, "challenger") as lease:
+            assert lease.slot.key.version == 3
+
+    on_a_node(check)
+
+
+def test_a_stream_of_requests_for_an_alias_is_answered_without_asking_the_registry(on_a_node, monkeypatch):
     monkeypatch.setattr("plumeline.serving.node._POLL_SECONDS", 600)
     monkeypatch.setattr("plumeline.serving.rollout._FRESH_SECONDS", 600)
 

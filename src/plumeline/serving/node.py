@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
-from plumeline.core.errors import NotFound, PlumelineError, RegistryUnavailable, Unavailable
+from plumeline.core.errors import NotFound, PlumelineError, Unavailable
 from plumeline.core.settings import Settings
 from plumeline.models.catalog import MODELS
 from plumeline.models.imported import may_name_an_import
@@ -176,12 +176,7 @@ class Node:
             raise Unavailable(self._why_not_live(rollout))
         if rollout.live and self.is_live(model, ref):
             return self._pool.lease_of(rollout.live)
-        ref = ref or CHAMPION
-        if not rollout.registry_problem and not rollout.knows(ref):
-            await rollout.refresh()
-        if rollout.registry_problem and not rollout.state.generation:
-            raise RegistryUnavailable(rollout.registry_problem)
-        return await self._pool.lease(rollout.key_of(rollout.state.number_of(ref)))
+        return await self._pool.lease(await rollout.resolve(ref or CHAMPION))
 
     def _problem_of(self, rollout: Rollout) -> str | None:
         if self._runtime.up and rollout.state.champion and rollout.model not in self._followers:

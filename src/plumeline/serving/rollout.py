@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
+import math
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from plumeline.core.errors import BrokenVersion, NotFound, PlumelineError
+from plumeline.core.errors import BrokenVersion, NotFound, PlumelineError, RegistryUnavailable
 from plumeline.core.tasks import in_time
 from plumeline.registry.history import History
 from plumeline.registry.moves import fallbacks
@@ -38,6 +39,7 @@ class Rollout:
         self.reporter = Reporter(registry)
         self._reading: asyncio.Task[None] | None = None
         self._asked_at = 0.0
+        self._requested_at: dict[str, float] = {}
         self._threads = ThreadPoolExecutor(4)  # a registry that hangs must not take requests' threads
 
     @property
@@ -64,11 +66,22 @@ class Rollout:
         self.registry_problem = None
         self._asked_at = time.monotonic()
 
-    def knows(self, ref: str) -> bool:
-        """Without asking the registry. Polling pauses while a champion loads, so an alias can go stale."""
+    def _knows(self, ref: str) -> bool:
+        """Only a stream of requests relies on the poll, which pauses while a champion loads."""
         if ref.isdigit():
             return bool(self.state.generation)
-        return ref in self.state.aliases and time.monotonic() - self._asked_at < _FRESH_SECONDS
+        oldest = min(self._asked_at, self._requested_at.get(ref, -math.inf))
+        return ref in self.state.aliases and time.monotonic() - oldest < _FRESH_SECONDS
+
+    async def resolve(self, ref: str) -> VersionKey:
+        """After a lull the registry is asked, so whoever has just moved an alias gets its new version."""
+        if not self.registry_problem and not self._knows(ref):
+            await self.refresh()
+        if self.registry_problem and not self.state.generation:
+            raise RegistryUnavailable(self.registry_problem)
+        if ref in self.state.aliases:
+            self._requested_at[ref] = time.monotonic()
+        return self.key_of(self.state.number_of(ref))
 
     async def refresh(self) -> None:
         """Read the aliases. If MLflow is down or slow, the last ones stay until it answers."""
