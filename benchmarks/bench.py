@@ -18,9 +18,9 @@ SIZES = {"640×480": (640, 480), "1080p": (1920, 1080), "12 MP": (4000, 3000)}
 
 
 class Bench(ExitStack):
-    def __init__(self, folder: Path, photos: Path | None) -> None:
+    def __init__(self, folder: Path, photos: Path | None, **labelled: Path | None) -> None:
         super().__init__()
-        self.folder, self._photos = folder, photos
+        self.folder, self._photos, self._labelled = folder, photos, labelled
         self.photos, self.dataset = cache(self._photos_at), cache(self._dataset_of)
 
     @cached_property
@@ -47,6 +47,9 @@ class Bench(ExitStack):
             picture.save(file := io.BytesIO(), "JPEG", quality=85)
             files.append(file.getvalue())
         return files
+
+    def labelled(self, task: str) -> Path:
+        return self._labelled.get(task) or self.dataset(150)
 
     def _dataset_of(self, count: int) -> Path:
         """Synthetic smoke on the photos, at 640 pixels."""

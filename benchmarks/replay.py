@@ -1,10 +1,11 @@
 """`replay` of two versions against one, again from the cache, and memory over a day of footage."""
 
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.bench import Bench
-from benchmarks.timing import command_cost
+from benchmarks.timing import Row, command_cost
 from benchmarks.video import panning_clip
 
 MODEL = "dcnfyolo"
@@ -34,7 +35,7 @@ def _cost(bench: Bench, *arguments: object, cached: bool = False) -> tuple[float
     return command_cost([*stack.command, "replay", MODEL, *arguments], stack.environment)
 
 
-def run(bench: Bench) -> None:
+def rows(bench: Bench) -> Iterator[Row]:
     (cameras := bench.folder / "replayed.yaml").write_text("cameras: {ridge: stream.mp4}")
     minutes = {count: panning_clip(bench, (1920, 1080), 30, 60 * count, 8_000_000) for count in (1, 10)}
     cases = {
@@ -50,11 +51,14 @@ def run(bench: Bench) -> None:
         one, _ = _cost(bench, 1, "--footage", *arguments)
         two, _ = _cost(bench, 1, 2, "--footage", *arguments)
         again, _ = _cost(bench, 1, 2, "--footage", *arguments, cached=True)
-        print(
-            f"{title}: {one:.1f} s for one version and {two:.1f} s for two, {two / one:.2f}x; "
-            f"{again:.1f} s from the cache",
-            flush=True,
+        yield Row(
+            f"`replay`, two detectors against one: {title}",
+            "1.3x as long",
+            f"{two / one:.2f}x: {two:.1f} s against {one:.1f} s; {again:.1f} s from the cache",
         )
+
+
+def run(bench: Bench) -> None:
     for hours in (1, 24):
         clip = panning_clip(bench, (640, 360), 5, _DAY_OF_LOOKS * hours // 24 // 5, 200_000)
         seconds, peak = _cost(bench, 1, "--footage", _footage(bench, f"hours-{hours}", clip, 10))
