@@ -8,9 +8,12 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from plumeline.cameras.alarming import touch
 from plumeline.cameras.store.alarms import AlarmPicture, Alarms
 from plumeline.core.errors import InvalidRequest, NotFound
+from plumeline.core.geometry import Size
 from plumeline.media import images
 from plumeline.schema.cameras import AlarmRecord, utc
 from plumeline.schema.prediction import Prediction
@@ -58,12 +61,23 @@ def splits_of(alarms: Sequence[AlarmRecord], earlier: Mapping[str, str]) -> dict
     return splits
 
 
-def _label(
-    alarm: AlarmRecord, picture: AlarmPicture, others: Sequence[AlarmRecord]
-) -> list[Prediction] | str:
-    """The smoke in the picture, or else why that is not known. `others` are the same camera's alarms."""
-    time = utc(picture.time)
-    showing = [alarm, *(other for other in others if other.onset <= time <= (other.closed or time))]
+class _Timeline:
+    """When each of one camera's alarms lasted."""
+
+    def __init__(self, alarms: Sequence[AlarmRecord]) -> None:
+        self._alarms = alarms
+        self._onsets = np.array([alarm.onset.timestamp() for alarm in alarms])
+        self._closings = np.array([alarm.closed.timestamp() if alarm.closed else np.inf for alarm in alarms])
+
+    def at(self, time: float) -> list[AlarmRecord]:
+        time = utc(time).timestamp()  # rounded as the alarms' times are
+        lasting = (self._onsets <= time) & (time <= self._closings)
+        return [self._alarms[index] for index in np.flatnonzero(lasting)]
+
+
+def _label(alarm: AlarmRecord, picture: AlarmPicture, timeline: _Timeline) -> list[Prediction] | str:
+    """The smoke in the picture, or else why that is not known."""
+    showing = [alarm, *timeline.at(picture.time)]
     if picture.after_review:
         return "they came after the review"
     if any(other.verdict is None for other in showing):
@@ -78,6 +92,12 @@ def _label(
     if not all(any(touch(one.xyxy, fire) for one in found) for fire in fires):
         return "the model did not mark the smoke in them"
     return found
+
+
+def _size_of(picture: AlarmPicture) -> Size:
+    if picture.reply:
+        return picture.reply.image.width, picture.reply.image.height
+    return images.decode(picture.jpeg, long_side=64).size
 
 
 def _annotation(found: Prediction, number: int, image: int) -> dict[str, Any]:
@@ -106,7 +126,7 @@ class Export:
         empty = {"info": _INFO, "categories": [{"id": 1, "name": "smoke"}], "images": [], "annotations": []}
         coco = self._files.setdefault(split, empty)
         number = len(coco["images"]) + 1
-        width, height = images.decode(picture.jpeg, long_side=64).size
+        width, height = _size_of(picture)
         origin = alarm.model_dump(mode="json", include={"camera", "model", "reviewer"}) | {"alarm": alarm.id}
         coco["images"].append({"id": number, "file_name": name, "width": width, "height": height} | origin)
         for found in smoke:
@@ -128,6 +148,7 @@ def export(store: Alarms, folder: Path) -> Export:
     if not (reviewed := [alarm for own in by_camera.values() for alarm in own if alarm.verdict]):
         raise InvalidRequest("No alarm has been reviewed. Mark some on the dashboard's Alarms page.")
     splits = splits_of(reviewed, store.splits())
+    timelines = {camera: _Timeline(own) for camera, own in by_camera.items()}
     result = Export(folder)
     written = set()
     used = set()
@@ -139,7 +160,7 @@ def export(store: Alarms, folder: Path) -> Export:
             except NotFound:
                 result.left_out["they were deleted meanwhile"] += 1
                 continue
-            label = _label(alarm, picture, by_camera[alarm.camera])
+            label = _label(alarm, picture, timelines[alarm.camera])
             if isinstance(label, str):
                 result.left_out[label] += 1
                 if label == _AWAITS_REVIEW:
