@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import cv2
 import numpy as np
 import pytest
@@ -5,9 +7,12 @@ from support.media import captioned, flat, grainy, quadrants, saved
 
 from plumeline.core.errors import CannotSee
 from plumeline.datasets.synthetic import example
+from plumeline.inference.predictor import Predictor
 from plumeline.inference.visibility import blindness
 from plumeline.media import images
 from plumeline.schema.prediction import Prediction, Reply
+from plumeline.schema.spec import Spec
+from plumeline.training.recipe import configure
 
 SCENE = example((640, 480), with_smoke=False)
 SKY = np.linspace((90, 140, 220), (190, 210, 235), 480)[:, None].repeat(640, 1).astype(np.uint8)
@@ -75,6 +80,15 @@ def test_a_blind_picture_gives_its_reason_even_under_a_caption(name, dress):
 @pytest.mark.parametrize("name", SEEN)
 def test_an_ordinary_picture_is_answered(name, dress):
     assert judged(dress(SEEN[name])) is None
+
+
+@pytest.mark.parametrize("image_size", [96, 224, 384])
+def test_the_verdict_is_the_same_for_a_version_of_any_input_size(image_size):
+    predictor = Predictor(
+        Spec(architecture=configure("dcnfyolo", "fast", {})[0], image_size=image_size), Mock()
+    )
+    for pixels, reason in [*BLIND.values(), *((pixels, None) for pixels in SEEN.values())]:
+        assert predictor.prepare(saved(pixels, quality=90), confidence=0.5, tile=0).blind == reason
 
 
 def framed(pixels, rows, columns, level=0):

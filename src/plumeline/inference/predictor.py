@@ -16,7 +16,7 @@ from plumeline.inference.boxes import find_boxes
 from plumeline.inference.engine import Engine, open_engine
 from plumeline.inference.regions import find_regions
 from plumeline.inference.views import Framing, View
-from plumeline.inference.visibility import blindness
+from plumeline.inference.visibility import JUDGED_SIDE, blindness
 from plumeline.media import images
 from plumeline.schema.prediction import Blindness, ImageSize, ModelId, Prediction, Reply, with_odds
 from plumeline.schema.spec import OperatingPoint, Precision, Spec
@@ -84,7 +84,8 @@ class Predictor:
         picture = images.decode(data, None if self.spec.imported else detail)
         size = size or picture.size
         views = self._views(picture, size, tile)
-        blind = blindness(views[0].unpadded, size)
+        whole = views[0]
+        blind = blindness(whole.unpadded if max(whole.content) >= JUDGED_SIDE else picture.pixels, size)
         return PreparedImage(views, self.threshold if confidence is None else confidence, started, blind)
 
     def run(self, batch: Sequence[PreparedImage]) -> list[list[Floats]]:

@@ -10,6 +10,7 @@ import numpy as np
 from plumeline.core.errors import TooLarge
 from plumeline.core.geometry import PADDING_GREY, Pixels, Size, Window, bucket_for, fitted, grid, tiles
 from plumeline.core.limits import MAX_TILES
+from plumeline.inference.visibility import JUDGED_SIDE
 from plumeline.media import images
 
 _MOST_SHRINKING = 2
@@ -82,7 +83,7 @@ class Framing:
     def detail(self) -> int:
         """The long side at which the picture must be decoded."""
         left, top, right, bottom = self.parts[0] if self.parts else (0, 0, *self.size)
-        return math.ceil(self.image_size * max(self.size) / max(right - left, bottom - top))
+        return max(JUDGED_SIDE, math.ceil(self.image_size * max(self.size) / max(right - left, bottom - top)))
 
     def views(self, pixels: Pixels) -> list[View]:
         picture = images.Picture(pixels, self.size)

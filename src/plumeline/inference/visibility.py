@@ -9,6 +9,8 @@ from plumeline.core.geometry import Pixels, Size, fitted
 from plumeline.media import borders, images
 from plumeline.schema.prediction import Blindness
 
+JUDGED_SIDE = 320
+"""The long side at which a picture is judged. The limits hold only there."""
 LEAST_SIDE = 32
 """In pixels of the original."""
 LEAST_LIGHT = 40
@@ -28,7 +30,6 @@ _PLAIN = 6
 """Edges weaker than this, as in a sky or thick fog, tell neither blur nor noise."""
 _EVEN = 7
 """Noise peaks at about five times its median, and thin lines on a plain ground far higher."""
-_SIDE = 320
 _LEVELS = 4
 
 
@@ -68,11 +69,11 @@ def _judge_detail(pyramid: Sequence[np.ndarray]) -> Blindness | None:
 
 
 def blindness(pixels: Pixels, size: Size) -> Blindness | None:
-    """Why nothing can be seen, if so. `pixels` is RGB at any scale, and `size` the original's."""
+    """Why nothing can be seen, if so. `pixels` is RGB, at `JUDGED_SIDE` or more if the original `size` is."""
     if min(size) < LEAST_SIDE:
         return "too_small"
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    side = min(_SIDE, max(size), max(grey.shape))
+    side = min(JUDGED_SIDE, max(size))
     picture = borders.inside(images.resize(grey, fitted(size, side)))
     pyramid = [cv2.pyrDown(picture.astype(np.float32))]
     while len(pyramid) < _LEVELS:
