@@ -40,6 +40,14 @@ def test_each_trouble_is_told_once_and_so_is_its_end():
     assert life.go("new", 100) == ["ok"]
 
 
+def test_an_api_that_hangs_is_told_of_after_one_try():
+    life = Life(every=10)
+    life.go("new", 100)
+    assert not life.health.failed(life.now + 29, "unanswered", "Refused.", waited=29)
+    life.go("new", 100)
+    assert life.health.failed(life.now + 30, "unanswered", "No answer.", waited=30).type == "camera.offline"
+
+
 def test_hiccups_and_a_flickering_dusk_are_not_told():
     life = Life(every=10)
     for _ in range(20):

@@ -16,7 +16,7 @@ from plumeline.cameras.store.alarms import Alarms
 from plumeline.cameras.store.cameras import Cameras
 from plumeline.cameras.store.retention import prune
 from plumeline.cameras.store.tables import outbox
-from plumeline.core.errors import NotFound, Overloaded
+from plumeline.core.errors import NotFound, Overloaded, Unavailable
 from plumeline.lifecycle.shadow_report import ShadowReport
 from plumeline.schema.shadow import NodeTally, Tally
 
@@ -134,6 +134,28 @@ def test_no_failure_of_the_shadows_ends_its_task_and_the_node_hears_of_what_was_
 
     asyncio.run(run())
     assert recording.recorder.status().shadow.looks == 5 and drops == [3] + [0] * 7
+
+
+@pytest.mark.parametrize(("failures", "is_closed"), [(8, True), (3, False)])
+def test_the_alarms_of_a_shadow_that_stays_silent_are_closed(database, monkeypatch, failures, is_closed):
+    monkeypatch.setattr("plumeline.cameras.shadow_runner._PATIENCE_SECONDS", 60)
+    recording = Recording(database)
+    recording.look(times=4, shadow=[HERE])
+
+    class Asker:
+        async def ask_shadow(self, *_):
+            raise Unavailable("It does not load.")
+
+    async def run():
+        runner = ShadowRunner(recording.recorder, Asker(), save=lambda: None)
+        recording.recorder.shadow_looked = lambda look, reply: runner.offer(look)
+        recording.look(times=failures, shadow=[])
+        await asyncio.wait([asyncio.create_task(runner.run())], timeout=0.05)
+
+    asyncio.run(run())
+    recording.save()
+    [alarm] = listed(database, "shadow")
+    assert bool(alarm.closed) == is_closed
 
 
 def test_the_report_sums_nodes_beside_one_champion_and_counts_the_alarms(database):

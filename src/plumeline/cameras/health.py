@@ -135,7 +135,8 @@ class Health:
         self.still_seconds = 0
         return self._observe(now, "offline", reason, is_certain=True)
 
-    def failed(self, now: float, state: State, reason: str) -> StateChange | None:
+    def failed(self, now: float, state: State, reason: str, waited: float = 0) -> StateChange | None:
+        """A try that has `waited` as long as any hiccup lasts needs no others to bear it out."""
         self._advance(now)
         self.failing = True
-        return self._observe(now, state, reason)
+        return self._observe(now, state, reason, is_certain=waited >= _PATIENCE_SECONDS[state])

@@ -222,7 +222,7 @@ class Recorder:
         self._pause_if_stalled()
         return health.state != before
 
-    def failed(self, now: float, state: State, reason: str) -> None:
+    def failed(self, now: float, state: State, reason: str, waited: float = 0) -> None:
         self.checkpoint.alarming.pause()
         self.checkpoint.counts.failures += 1
-        self._tell(self.checkpoint.health.failed(now, state, reason))
+        self._tell(self.checkpoint.health.failed(now, state, reason, waited))

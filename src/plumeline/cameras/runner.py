@@ -69,8 +69,8 @@ class Runner:
         self._unsaved.set()
         await asyncio.wait([self._saving])
 
-    def _failed(self, state: State, reason: str) -> None:
-        self._recorder.failed(time.time(), state, reason)
+    def _failed(self, state: State, reason: str, waited: float = 0) -> None:
+        self._recorder.failed(time.time(), state, reason, waited)
         self._unsaved.set()
 
     def _idle(self) -> None:
@@ -96,6 +96,7 @@ class Runner:
 
     async def _judge(self, source: Source, frame: Frame) -> bool:
         answer: Reply | CannotSee
+        asked = time.monotonic()
         try:
             answer = await self._asker.ask(self._recorder.camera, frame.data)
         except CannotSee as error:
@@ -103,7 +104,9 @@ class Runner:
         except PlumelineError as error:
             if isinstance(error, BrokenMedia | UnsupportedMedia | TooLarge):  # and would be again
                 source.done(frame)
-            self._failed("unanswered", f"The API cannot judge its pictures. {error}")
+            self._failed(
+                "unanswered", f"The API cannot judge its pictures. {error}", time.monotonic() - asked
+            )
             return False
         source.done(frame)
         self._recorder.checkpoint.cursor = source.cursor

@@ -13,6 +13,8 @@ from plumeline.core.errors import NotFound, PlumelineError
 log = logging.getLogger(__name__)
 
 _MOST_WAITING = 8
+_PATIENCE_SECONDS = 600
+"""A shadow that answers nothing for this long has ended, as when its successor never loads."""
 
 
 class ShadowRunner:
@@ -23,6 +25,7 @@ class ShadowRunner:
         self._waiting: asyncio.Queue[ChampionsLook] = asyncio.Queue(_MOST_WAITING)
         self._dropped = 0
         """Since the last request. The next one tells the node, which keeps the shadow's figures."""
+        self._failing_since: float | None = None
 
     def offer(self, look: ChampionsLook) -> None:
         if self._waiting.full():
@@ -35,10 +38,14 @@ class ShadowRunner:
         try:
             reply = await self._asker.ask_shadow(look.camera, look.frame.data, look.reply, dropped)
         except NotFound:
+            self._failing_since = None
             self._recorder.end_shadow(time.time())
         except PlumelineError:  # the node has counted it, and the next look finds the gap
-            return
+            self._failing_since = self._failing_since or look.frame.time
+            if look.frame.time - self._failing_since >= _PATIENCE_SECONDS:
+                self._recorder.end_shadow(time.time())
         else:
+            self._failing_since = None
             self._recorder.shadow_looked(look, reply)
         if self._recorder.changes.alarms:
             self._save()
