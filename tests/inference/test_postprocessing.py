@@ -19,11 +19,15 @@ from plumeline.schema.spec import OperatingPoint, Spec
 
 class SeesWhite:
     precision = "fp32"
+    hint = 0.005
+    """The score of a speck that is too small to be found."""
 
     def __init__(self, task):
         self.task = task
+        self.passes = 0
 
     def run(self, inputs):
+        self.passes += len(inputs)
         return [self.boxes(x[..., 0]) if self.task == "boxes" else self.logits(x[..., 0]) for x in inputs]
 
     def boxes(self, grey):
@@ -31,7 +35,7 @@ class SeesWhite:
         for row, (x, y, w, h, _) in zip(
             rows, cv2.connectedComponentsWithStats((grey > 184).astype(np.uint8))[2][1:], strict=False
         ):
-            row[:] = x + w / 2, y + h / 2, w, h, (0.9 - w * h / 1e6) * (min(w, h) >= 6)
+            row[:] = x + w / 2, y + h / 2, w, h, 0.9 - w * h / 1e6 if min(w, h) >= 6 else self.hint
         return rows
 
     def logits(self, grey):
@@ -146,13 +150,45 @@ def test_the_closer_look_has_more_parts_the_larger_the_frame():
     assert [len(Framing.of(size, 384, None).parts) for size in sizes] == [0, 4, 25, 36]
 
 
+@pytest.mark.parametrize(("size", "coarser", "parts"), [((1400, 788), 1, 4), ((3840, 2160), 10, 36)])
+def test_the_detector_looks_only_at_parts_with_a_hint_and_the_segmenter_at_all(size, coarser, parts):
+    def passes(task, *specks, **options):
+        predictor = predictor_for(task)
+        reply = predictor.predict(saved(scene(size, *specks), quality=95), **options)
+        assert len(reply.predictions) == len(specks)
+        return predictor.engine.passes
+
+    near, far = (40, 40, 58, 58), (size[0] - 18, size[1] - 18, *size)
+    assert [passes("boxes"), passes("boxes", near), passes("boxes", near, far)] == [
+        coarser + hinted for hinted in range(3)
+    ]
+    assert passes("boxes", near, confidence=0.7) == coarser + 1
+    assert passes("masks") == 1 + parts
+    assert passes("boxes", tile=320) > parts
+
+
+def test_each_image_of_a_batch_gets_its_own_parts():
+    predictor = predictor_for("boxes")
+    scenes = (
+        scene((1400, 788), (40, 40, 58, 58)),
+        scene((320, 240)),
+        scene((1400, 788), (1200, 600, 1218, 618)),
+    )
+    files = [saved(pixels, quality=95) for pixels in scenes]
+    batch = list(map(predictor.prepare, files))
+    together = [reply.predictions for reply in map(predictor.finish, batch, predictor.run(batch))]
+    assert together == [predictor.predict(file).predictions for file in files]
+    assert list(map(len, together)) == [1, 0, 1]
+
+
 @tasks
 def test_the_closer_look_leaves_large_plumes_to_the_whole_view(task):
     predictor = predictor_for(task)
     for side, discounted in ((40, False), (400, True)):
         prepared = predictor.prepare(saved(scene((1280, 1280), (40, 40, 40 + side, 40 + side))))
-        whole, *parts = predictor.run([prepared])[0]
-        unseen = predictor.engine.run([np.zeros_like(prepared.views[0].pixels)])
+        views = prepared.views + prepared.if_hinted
+        whole, *parts = zip(views, predictor.engine.run([view.pixels for view in views]), strict=True)
+        unseen = [(views[0], *predictor.engine.run([np.zeros_like(views[0].pixels)]))]
         in_parts, in_whole = (
             predictor.finish(prepared, unseen + parts),
             predictor.finish(prepared, [whole, *parts]),

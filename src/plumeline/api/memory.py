@@ -31,7 +31,8 @@ def for_image(data: bytes, image_size: int, tile: int | None) -> int:
     decoding = 0
     with suppress(PlumelineError):
         width, height = size = images.stored_size(data)
-        views = len(Framing.of(size, image_size, tile).parts) + 1
+        framing = Framing.of(size, image_size, tile)
+        views = 1 + len(framing.scouts) + len(framing.parts)
         decoding = max(
             _PIXEL_BYTES * width * height,
             _RGB_BYTES * width * height + _VIEW_PIXEL_BYTES * views * image_size**2,

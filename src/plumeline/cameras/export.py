@@ -72,7 +72,7 @@ class _Timeline:
     def at(self, time: float) -> list[AlarmRecord]:
         time = utc(time).timestamp()  # rounded as the alarms' times are
         lasting = (self._onsets <= time) & (time <= self._closings)
-        return [self._alarms[index] for index in np.flatnonzero(lasting)]
+        return [self._alarms[index] for index in np.flatnonzero(lasting).tolist()]
 
 
 def _label(alarm: AlarmRecord, picture: AlarmPicture, timeline: _Timeline) -> list[Prediction] | str:

@@ -14,14 +14,17 @@ from plumeline.core.geometry import Floats, Size
 from plumeline.inference import letterbox
 from plumeline.inference.boxes import find_boxes
 from plumeline.inference.engine import Engine, open_engine
+from plumeline.inference.hints import hinted_at
 from plumeline.inference.regions import find_regions
-from plumeline.inference.views import Framing, View
+from plumeline.inference.views import Framing, View, view_of
 from plumeline.inference.visibility import JUDGED_SIDE, blindness
 from plumeline.media import images
 from plumeline.schema.prediction import Blindness, ImageSize, ModelId, Prediction, Reply, with_odds
 from plumeline.schema.spec import OperatingPoint, Precision, Spec
 
 _FINDERS = {"boxes": find_boxes, "masks": find_regions}
+Seen = list[tuple[View, Floats]]
+"""Each view of one image that was run, with the network's output."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,9 @@ class PreparedImage:
     """An image that is ready for the engine."""
 
     views: list[View]
+    """The whole frame first."""
+    if_hinted: list[View]
+    """Those that are run only where the others hint at smoke."""
     threshold: float
     started: float
     blind: Blindness | None
@@ -60,12 +66,18 @@ class Predictor:
     def threshold(self) -> float:
         return self.point.threshold
 
-    def _views(self, picture: images.Picture, size: Size, tile: int | None) -> list[View]:
-        if not (imported := self.spec.imported):
-            return Framing.of(size, self.spec.image_size, tile).views(picture.pixels)
-        # The closer look is tuned to our own networks, so an imported one gets tiles only by request.
-        windows = [(0, 0, *size), *Framing.of(size, self.spec.image_size, tile or 0).parts]
-        return [letterbox.letterboxed(images.Picture(picture.pixels, size), w, imported) for w in windows]
+    def _views(self, picture: images.Picture, tile: int | None) -> tuple[list[View], list[View]]:
+        """Those that are always run, and those that need a hint."""
+        size, image_size = picture.size, self.spec.image_size
+        if imported := self.spec.imported:
+            # The closer look is tuned to our own networks, so an imported one gets tiles only by request.
+            windows = [(0, 0, *size), *Framing.of(size, image_size, tile or 0).parts]
+            return [letterbox.letterboxed(picture, window, imported) for window in windows], []
+        framing = Framing.of(size, image_size, tile)
+        whole, parts = view_of(picture, (0, 0, *size), image_size), framing.views(picture, framing.parts)
+        if tile is None and self.spec.task == "boxes":
+            return [whole, *framing.views(picture, framing.scouts)], parts
+        return [whole, *parts], []
 
     def _find(
         self, views: Sequence[View], outputs: Sequence[Floats], threshold: float
@@ -83,22 +95,30 @@ class Predictor:
         detail = Framing.of(stored_size, self.spec.image_size, tile).detail
         picture = images.decode(data, None if self.spec.imported else detail)
         size = size or picture.size
-        views = self._views(picture, size, tile)
+        views, if_hinted = self._views(images.Picture(picture.pixels, size), tile)
         whole = views[0]
         blind = blindness(whole.unpadded if max(whole.content) >= JUDGED_SIDE else picture.pixels, size)
-        return PreparedImage(views, self.threshold if confidence is None else confidence, started, blind)
+        threshold = self.threshold if confidence is None else confidence
+        return PreparedImage(views, if_hinted, threshold, started, blind)
 
-    def run(self, batch: Sequence[PreparedImage]) -> list[list[Floats]]:
-        outputs = iter(self.engine.run([view.pixels for prepared in batch for view in prepared.views]))
-        return [[next(outputs) for _ in prepared.views] for prepared in batch]
+    def _run_views(self, batch: Sequence[Sequence[View]]) -> list[Seen]:
+        inputs = [view.pixels for views in batch for view in views]
+        outputs = iter(self.engine.run(inputs) if inputs else [])
+        return [[(view, next(outputs)) for view in views] for views in batch]
 
-    def finish(self, prepared: PreparedImage, outputs: Sequence[Floats]) -> Reply:
+    def run(self, batch: Sequence[PreparedImage]) -> list[Seen]:
+        first = self._run_views([prepared.views for prepared in batch])
+        chosen = [hinted_at(prepared.if_hinted, seen) for prepared, seen in zip(batch, first, strict=True)]
+        return [seen + closer for seen, closer in zip(first, self._run_views(chosen), strict=True)]
+
+    def finish(self, prepared: PreparedImage, seen: Seen) -> Reply:
+        views, outputs = zip(*seen, strict=True)
         if not all(np.isfinite(output).all() for output in outputs):
             raise BrokenVersion("The network's output is not a number. Use another version.")
         odds = self.point.odds
         # Rounding must not lose a finding that lies exactly at the threshold.
         least = with_odds(prepared.threshold, 1 / odds) * (1 - 1e-9)
-        predictions, score = self._find(prepared.views, outputs, least)
+        predictions, score = self._find(views, outputs, least)
         width, height = prepared.views[0].window[2:]
         reply = Reply(
             model=self.model,

@@ -1,6 +1,7 @@
 """From an image to the network's inputs: the whole frame first, and then any tiles."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,7 +17,7 @@ from plumeline.media import images
 _MOST_SHRINKING = 2
 """The closer look keeps about this many of the original's pixels to one of the network's, or fewer."""
 _MOST_ACROSS = 6
-_SMALL = 1 / 8
+SMALL = 1 / 8
 """The closer look is for plumes of up to this share of a part's long side."""
 
 
@@ -56,6 +57,10 @@ class View:
         return np.array([right - left, bottom - top]) / self.content
 
 
+def _parts(size: Size, across: int) -> list[Window]:
+    return grid(size, across) if across > 1 else []
+
+
 @dataclass(frozen=True)
 class Framing:
     """How a picture of some size is looked at."""
@@ -63,15 +68,15 @@ class Framing:
     size: Size
     image_size: int
     parts: list[Window]
-    discount: Discount | None = None
+    across: int = 0
+    """How many parts of the closer look lie along the long side. Tiles of a chosen size have none."""
 
     @classmethod
     def of(cls, size: Size, image_size: int, tile: int | None) -> Self:
         """`tile` is a side in pixels, 0 for one pass, or None for a closer look at a large frame."""
         if tile is None:
             count = min(_MOST_ACROSS, round(max(size) / image_size / _MOST_SHRINKING))
-            parts = grid(size, count) if count > 1 else []
-            return cls(size, image_size, parts, Discount(len(parts), _SMALL * image_size))
+            return cls(size, image_size, _parts(size, count), count)
         parts = tiles(size, tile) if 0 < tile < max(size) else []
         if len(parts) > MAX_TILES:
             raise TooLarge(
@@ -85,10 +90,15 @@ class Framing:
         left, top, right, bottom = self.parts[0] if self.parts else (0, 0, *self.size)
         return max(JUDGED_SIDE, math.ceil(self.image_size * max(self.size) / max(right - left, bottom - top)))
 
-    def views(self, pixels: Pixels) -> list[View]:
-        picture = images.Picture(pixels, self.size)
-        whole = view_of(picture, (0, 0, *self.size), self.image_size)
-        return [whole, *(view_of(picture, part, self.image_size, self.discount) for part in self.parts)]
+    @property
+    def scouts(self) -> list[Window]:
+        """A grid of half the parts' detail, unless the whole frame has that much."""
+        return _parts(self.size, math.ceil(self.across / 2))
+
+    def views(self, picture: images.Picture, windows: Sequence[Window]) -> list[View]:
+        """Of its parts or its scouts."""
+        discount = Discount(len(self.parts), SMALL * self.image_size) if self.across else None
+        return [view_of(picture, window, self.image_size, discount) for window in windows]
 
 
 def cropped(picture: images.Picture, window: Window) -> Pixels:
