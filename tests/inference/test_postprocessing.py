@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from support.media import saved, with_orientation
 
 from plumeline.core.errors import BrokenVersion, TooLarge
+from plumeline.inference.boxes import find_boxes
 from plumeline.inference.predictor import Predictor
 from plumeline.inference.regions import positive_part
-from plumeline.inference.views import Framing
+from plumeline.inference.views import Framing, View
 from plumeline.media import rle
 from plumeline.models.bepanet import SegmenterArchitecture
 from plumeline.models.dcnfyolo import DetectorArchitecture
@@ -109,6 +110,17 @@ def test_the_score_does_not_depend_on_the_threshold(task):
     assert low.score == high.score > 0.8
     assert (low.smoke, high.smoke, high.predictions) == (True, False, [])
     assert low.at(1).model_dump(exclude={"time"}) == high.model_dump(exclude={"time"})
+
+
+@given(st.integers(0, 999), st.floats(0.05, 0.9))
+def test_boxes_that_are_joined_across_views_do_not_depend_on_the_threshold(seed, threshold):
+    rng = np.random.default_rng(seed)
+    views = [View(None, window, (320, 320)) for window in ((0, 0, 320, 320), (20, 20, 300, 300))]
+    outputs = rng.uniform((100, 100, 20, 20, 0), (200, 200, 120, 120, 1), (2, 8, 5)).astype(np.float32)
+    everything, _ = find_boxes(views, outputs, 0.001)
+    assert find_boxes(views, outputs, threshold)[0] == [
+        box for box in everything if box.confidence >= threshold
+    ]
 
 
 def test_each_region_has_its_own_mask_and_holes_are_kept():

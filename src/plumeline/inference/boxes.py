@@ -14,6 +14,8 @@ from plumeline.schema.prediction import Prediction, with_odds
 _NMS_IOU = 0.45
 _MIN_CANDIDATES, _MAX_CANDIDATES = 64, 1000
 _PIECE_SHARE = 0.6
+_JOINING_SHARE = 0.5
+"""Of a box's score, for another view's to be joined to it."""
 
 
 class Detections(NamedTuple):
@@ -65,7 +67,11 @@ def _merge(boxes: Floats, scores: Floats, view_of: np.ndarray) -> tuple[Floats, 
         best, waiting = waiting[0], waiting[1:]
         own, sizes = boxes[best][None], areas(boxes[waiting])
         overlaps = intersections(own, boxes[waiting])[0] > _PIECE_SHARE * np.minimum(areas(own), sizes)
-        joined = overlaps & (view_of[waiting] != view_of[best]) & (scores[waiting] >= scores[best] / 2)
+        joined = (
+            overlaps
+            & (view_of[waiting] != view_of[best])
+            & (scores[waiting] >= _JOINING_SHARE * scores[best])
+        )
         parts = np.vstack([own, boxes[waiting[joined]]])
         boxes[best] = *parts[:, :2].min(0), *parts[:, 2:].max(0)
         pieces = intersections(boxes[best][None], boxes[waiting])[0] > _PIECE_SHARE * sizes
@@ -80,12 +86,14 @@ def find_boxes(
     threshold: float,
     detect: Callable[[View, Floats, float], Detections] = _detect,
 ) -> tuple[list[Prediction], float]:
-    """The predictions, best first, and the image's score."""
-    found = [detect(view, rows, threshold) for view, rows in zip(views, outputs, strict=True)]
+    """The predictions, best first, and the image's score. No box's shape depends on the threshold."""
+    floor = _JOINING_SHARE * threshold if len(views) > 1 else threshold
+    found = [detect(view, rows, floor) for view, rows in zip(views, outputs, strict=True)]
     boxes = np.concatenate([f.boxes for f in found])
     scores = np.concatenate([f.scores for f in found])
     view_of = np.repeat(np.arange(len(found)), [len(f.scores) for f in found])
     if len(views) > 1:
         boxes, scores = _merge(boxes, scores, view_of)
-    predictions = [Prediction.from_xyxy(*pair) for pair in zip(boxes.tolist(), scores.tolist(), strict=True)]
+    pairs = zip(boxes.tolist(), scores.tolist(), strict=True)
+    predictions = [Prediction.from_xyxy(box, score) for box, score in pairs if score >= threshold]
     return predictions, max(f.best for f in found)
