@@ -1,12 +1,13 @@
 """The pool and the rollout, in one process."""
 
 import asyncio
+import threading
 from contextlib import ExitStack
 
 import pytest
 from support.stand_ins import MODEL, until
 
-from plumeline.core.errors import Overloaded, Unavailable
+from plumeline.core.errors import Overloaded, RegistryUnavailable, Unavailable
 
 
 def live(node):
@@ -105,6 +106,24 @@ def test_the_first_request_for_an_alias_sees_a_move_that_no_poll_has_seen(on_a_n
         registry.others = {"challenger": 3}
         with await node.lease(MODEL, "challenger") as lease:
             assert lease.slot.key.version == 3
+
+    on_a_node(check)
+
+
+def test_an_alias_that_a_hung_registry_cannot_be_asked_about_is_not_called_missing(on_a_node, monkeypatch):
+    monkeypatch.setattr("plumeline.serving.rollout._PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr("plumeline.serving.rollout._HUNG_SECONDS", 0.01)
+
+    async def check(node, registry, runtime):
+        state, resumed = registry.state, threading.Event()
+        registry.state = lambda model: resumed.wait(20) and state(model)
+        await until(lambda: node.serves(MODEL).reported_problem)
+        with pytest.raises(RegistryUnavailable, match="slow to answer"):
+            await node.lease(MODEL, "fresh")
+        with await node.lease(MODEL, "2"):
+            status = await node.status()
+        resumed.set()
+        assert status.ready and "slow to answer" in status.registry_problem
 
     on_a_node(check)
 

@@ -92,5 +92,8 @@ def from_body(body: dict[str, str]) -> PlumelineError:
 
 def in_one_line(error: Exception) -> str:
     if isinstance(error, ValidationError):
-        return "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}".lstrip(": ") for e in error.errors())
+        faults = (
+            (".".join(map(str, e["loc"])), e["msg"].removeprefix("Value error, ")) for e in error.errors()
+        )
+        return "; ".join(f"{place}: {fault}".lstrip(": ") for place, fault in faults)
     return " ".join(str(error).split())[:300] or type(error).__name__

@@ -210,6 +210,6 @@ class Node:
         return NodeStatus(
             ready=not any(problems[required]),
             problem=next(filter(None, problems[required]), None),
-            registry_problem=next(filter(None, (r.registry_problem for r in rollouts[required])), None),
+            registry_problem=next(filter(None, (r.reported_problem for r in rollouts[required])), None),
             models=models,
         )

@@ -23,6 +23,7 @@ _RETRY_SECONDS = 5
 _PATIENCE_SECONDS = 2
 _HISTORY_SECONDS = 10
 _FRESH_SECONDS = 2
+_HUNG_SECONDS = 10
 
 
 class Rollout:
@@ -73,14 +74,24 @@ class Rollout:
         oldest = min(self._asked_at, self._requested_at.get(ref, -math.inf))
         return ref in self.state.aliases and time.monotonic() - oldest < _FRESH_SECONDS
 
+    def _problem_after(self, seconds: float) -> str | None:
+        """The last read's, or that the present one has taken this long."""
+        if self._reading and not self._reading.done() and time.monotonic() - self._asked_at >= seconds:
+            return self.registry_problem or f"MLflow is slow to answer at {self._registry.address}."
+        return self.registry_problem
+
+    @property
+    def reported_problem(self) -> str | None:
+        return self._problem_after(_HUNG_SECONDS)
+
     async def resolve(self, ref: str) -> VersionKey:
         """After a lull the registry is asked, so whoever has just moved an alias gets its new version."""
         if not self.registry_problem and not self._knows(ref):
             await self.refresh()
-        if self.registry_problem and not self.state.generation:
-            raise RegistryUnavailable(self.registry_problem)
         if ref in self.state.aliases:
             self._requested_at[ref] = time.monotonic()
+        elif (problem := self._problem_after(_PATIENCE_SECONDS / 2)) and not self._knows(ref):
+            raise RegistryUnavailable(problem)
         return self.key_of(self.state.number_of(ref))
 
     async def refresh(self) -> None:
