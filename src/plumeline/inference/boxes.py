@@ -37,7 +37,7 @@ def _candidates(view: View, rows: Floats) -> tuple[Floats, Floats]:
     """Boxes in the original's pixels with their scores, without those that lie in the padding."""
     corners = np.stack([rows[:, :2] - rows[:, 2:4] / 2, rows[:, :2] + rows[:, 2:4] / 2], axis=1)
     corners = corners.clip(0, view.content)
-    real = ((corners[:, 1] - corners[:, 0]) >= 0.5).all(1) & (rows[:, :2] <= np.add(view.content, 4)).all(1)
+    real = ((corners[:, 1] - corners[:, 0]) >= 0.5).all(1) & view.holds(rows[:, :2])
     return (corners[real] * view.scale + view.window[:2]).reshape(-1, 4), rows[real, 4]
 
 

@@ -19,7 +19,7 @@ def _hints(view: View, rows: Floats) -> Floats:
     """The centres of small candidates, in the original's pixels."""
     rows = rows[rows[:, 4] >= _LEAST_SCORE]
     centres = rows[rows[:, 2:4].max(axis=1) < SMALL * max(view.content), :2]
-    inside = centres[(centres <= np.add(view.content, 4)).all(axis=1)].clip(0, view.content)
+    inside = centres[view.holds(centres)].clip(0, view.content)
     return np.asarray(inside * view.scale + view.window[:2], np.float32)
 
 

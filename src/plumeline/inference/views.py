@@ -9,7 +9,17 @@ import cv2
 import numpy as np
 
 from plumeline.core.errors import TooLarge
-from plumeline.core.geometry import PADDING_GREY, Pixels, Size, Window, bucket_for, fitted, grid, tiles
+from plumeline.core.geometry import (
+    PADDING_GREY,
+    Floats,
+    Pixels,
+    Size,
+    Window,
+    bucket_for,
+    fitted,
+    grid,
+    tiles,
+)
 from plumeline.core.limits import MAX_TILES
 from plumeline.inference.visibility import JUDGED_SIDE
 from plumeline.media import images
@@ -55,6 +65,10 @@ class View:
         """Original pixels for each input pixel, in x and y."""
         left, top, right, bottom = self.window
         return np.array([right - left, bottom - top]) / self.content
+
+    def holds(self, centres: Floats) -> np.ndarray:
+        """Which of these (N, 2) points of the input are not in the padding, give or take a few pixels."""
+        return np.asarray((centres <= np.add(self.content, 4)).all(axis=1))
 
 
 def _parts(size: Size, across: int) -> list[Window]:
