@@ -1,5 +1,6 @@
 """Errors that users meet. Each has an HTTP status, a stable code and a message that says what to do."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic import ValidationError
@@ -90,10 +91,13 @@ def from_body(body: dict[str, str]) -> PlumelineError:
     return kinds.get(body["code"], PlumelineError)(body["message"])
 
 
+def complaint_in(error: Mapping[str, Any]) -> str:
+    """Of one of a ValidationError's errors, without the words that pydantic puts before a validator's own."""
+    return str(error["msg"]).removeprefix("Value error, ")
+
+
 def in_one_line(error: Exception) -> str:
     if isinstance(error, ValidationError):
-        faults = (
-            (".".join(map(str, e["loc"])), e["msg"].removeprefix("Value error, ")) for e in error.errors()
-        )
-        return "; ".join(f"{place}: {fault}".lstrip(": ") for place, fault in faults)
+        faults = (f"{'.'.join(map(str, e['loc']))}: {complaint_in(e)}" for e in error.errors())
+        return "; ".join(fault.lstrip(": ") for fault in faults)
     return " ".join(str(error).split())[:300] or type(error).__name__

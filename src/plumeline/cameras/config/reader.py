@@ -12,7 +12,7 @@ from pydantic_core import ErrorDetails
 
 from plumeline.cameras.config import urls
 from plumeline.cameras.config.model import Camera, Config, Destination, Keep
-from plumeline.core.errors import InvalidRequest
+from plumeline.core.errors import InvalidRequest, complaint_in
 
 DEMO = Path("demo")
 _DEMO_TEXT = b"""
@@ -92,7 +92,7 @@ class _Document:
     def fault(self, error: ErrorDetails) -> _Fault:
         place = error["loc"]
         known = next(place[:n] for n in range(len(place), -1, -1) if place[:n] in self._lines)
-        problem = _REWORDED.get(error["type"], error["msg"].removeprefix("Value error, "))
+        problem = _REWORDED.get(error["type"], complaint_in(error))
         if error["type"] == "extra_forbidden":
             names = list((_SECTIONS[place[0]] if len(place) > 1 else Config).model_fields)
             close = difflib.get_close_matches(str(place[-1]).lower(), names, 1)
