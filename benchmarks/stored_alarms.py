@@ -4,6 +4,7 @@ import shutil
 import time
 from collections.abc import Callable
 from statistics import median
+from typing import get_args
 
 from support.browser import open_page
 from support.looks import HERE, reply_of
@@ -15,12 +16,12 @@ from plumeline.cameras.store.alarms import AlarmPicture, Alarms
 from plumeline.cameras.store.database import Database
 from plumeline.cameras.store.retention import prune
 from plumeline.core.settings import Settings
-from plumeline.schema.cameras import AlarmRecord, utc
+from plumeline.schema.cameras import AlarmRecord, Moment, utc
 
 _COUNTS = 100, 10_000
 _SIZE = 640, 480
 _SECONDS_APART = 200
-_MOMENTS = "before", "at", "after"
+_MOMENTS = get_args(Moment)
 
 
 def _add(database: Database, numbers: range, jpeg: bytes) -> None:
